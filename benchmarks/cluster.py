@@ -16,11 +16,10 @@ import click
 import msgspec
 import psutil
 
+from monitor.cluster.streams import BUCKET_STREAM
 from monitor.daemon.shard import Shard
-from monitor.jetstream.streams import BUCKET_STREAM
-from tests import plant
-from tests.cluster import drill
-from tests.cluster.fleet import Fleet, cpu_seconds, wait_until_scored
+from testbed import drill, plant
+from testbed.fleet import Fleet, cpu_seconds, wait_until_scored
 
 _LIVE_ROUNDS = 15
 _BACKLOG_ROUNDS = 100

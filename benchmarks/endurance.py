@@ -4,8 +4,8 @@ import signal
 import tempfile
 from pathlib import Path
 
-from tests.daemon import trials
-from tests.live import LiveDaemon
+from testbed import trials
+from testbed.live import LiveDaemon
 
 
 def run(trial, size):

@@ -25,9 +25,9 @@ from monitor.client.nats import NatsPublisher
 from monitor.config.nats import NatsServers
 from monitor.tables import write_csv
 from monitor.training import METHODS
-from tests.cluster.servers import Servers
-from tests.inputs.servers import Broker, Plc
-from tests.support import PCAMON, eventually
+from testbed.input_servers import Broker, Plc
+from testbed.nats_servers import Servers
+from testbed.support import PCAMON, eventually
 
 WIDTHS = (8, 52, 1000)
 ROWS = 5000

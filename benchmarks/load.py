@@ -14,8 +14,8 @@ import urllib3
 import zmq
 
 from benchmarks import synthetic
-from tests.live import LiveDaemon
-from tests.support import eventually
+from testbed.live import LiveDaemon
+from testbed.support import eventually
 
 _SCRAPER = """
 import sys, time, urllib.request

@@ -21,7 +21,7 @@ import psutil
 from benchmarks import load, synthetic
 from benchmarks.timing import call_seconds, duration, process_cost
 from monitor.tables import read_table, write_csv
-from tests.support import DATA
+from testbed.support import DATA
 
 WIDTH = 52
 PCAMON = Path(sys.executable).with_name("pcamon")

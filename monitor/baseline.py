@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import force_setattr
 
-from monitor.alarms.latch import AlarmRule
+from monitor.alarms.delay import AlarmRule
 from monitor.alarms.running import Running
 from monitor.detectors import AnyDetector
 from monitor.detectors.modal import Modal
@@ -16,7 +16,7 @@ from monitor.records import Array
 from monitor.stats.components import parse_rule
 from monitor.times import parse_duration
 
-MOST_MODES = 20
+MAX_MODES = 20
 # The longest hold of a tag that may rest for as long as a mode lasts.
 ENDLESS_HOLD = 1e12
 
@@ -71,8 +71,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
 def _parse_modes(given: int | str) -> int | str:
     word = str(given).strip().lower()
-    if word not in ("auto", *map(str, range(1, MOST_MODES + 1))):
-        raise InputError(f"modes cannot be {given!r}; give auto or a number from 1 to {MOST_MODES}")
+    if word not in ("auto", *map(str, range(1, MAX_MODES + 1))):
+        raise InputError(f"modes cannot be {given!r}; give auto or a number from 1 to {MAX_MODES}")
     return word if word == "auto" else int(word)
 
 

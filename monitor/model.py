@@ -14,8 +14,8 @@ import numpy as np
 from msgspec.structs import asdict
 
 from monitor.baseline import Baseline, Settings
+from monitor.engine.results import Score, Scores
 from monitor.engine.scorer import Scorer, ScorerState
-from monitor.engine.scores import Score, Scores
 from monitor.errors import InputError
 from monitor.records import Table, name_some, tag_key, to_number
 from monitor.storage.model_file import model_id, read_model, write_model

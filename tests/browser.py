@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from tests.support import program
+from testbed.support import program
 
 _QUIET = [
     "--disable-background-networking",

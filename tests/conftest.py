@@ -7,7 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 from hypothesis import settings
 
-from tests.support import DATA, need
+from testbed.support import DATA, need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -23,7 +23,7 @@ def data():
 @pytest.fixture
 def daemon(tmp_path):
     """Makes a `LiveDaemon`, not yet started, and kills it after the test."""
-    from tests.live import LiveDaemon
+    from testbed.live import LiveDaemon
 
     made = []
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from monitor import codec
-from monitor.assembler import Assembler, AssemblerState
+from monitor.engine.ingest.assembler import Assembler, AssemblerState
 
 NAN = np.nan
 

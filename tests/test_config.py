@@ -6,8 +6,8 @@ import pytest
 
 from monitor.daemon.plan import load_plan
 from monitor.errors import ConfigError
-from tests import plant
-from tests.support import ROOT, pcamon
+from testbed import plant
+from testbed.support import ROOT, pcamon
 
 INPUTS = "inputs: [{kind: zeromq, connect: 'tcp://127.0.0.1:5555'}]\n"
 UNITS = "units: {reactor: {model: reactor.model}}\n"

@@ -9,9 +9,9 @@ import pytest
 import monitor
 from monitor.errors import ModelError
 from monitor.storage.atomic import atomic_write
-from tests import plant
-from tests.damage import damaged
-from tests.support import pcamon
+from testbed import plant
+from testbed.damage import damaged
+from testbed.support import pcamon
 
 HEADER = 40
 

@@ -9,8 +9,8 @@ import pytest
 
 import monitor
 from monitor.demo.reactor import TAGS
-from tests import plant
-from tests.support import pcamon, pcamon_json
+from testbed import plant
+from testbed.support import pcamon, pcamon_json
 
 ROWS = plant.shift((200, {}), (60, plant.FAULT), (219, {}), (1, dict.fromkeys(TAGS, np.nan)))
 

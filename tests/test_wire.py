@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor import wire
+from monitor.engine.ingest import wire
 from monitor.records import ABSENT_BITS
-from tests.damage import damaged
+from testbed.damage import damaged
 
 NAN = float("nan")
 UNITS = {"r": ["a", "b"], "塔": ["温度", r"\\pi\b"]}
@@ -94,10 +94,10 @@ def test_a_tag_left_out_is_told_from_a_null():
         ({**BLOCK, "tags": ["a", "a"]}, "malformed"),
         ({**BLOCK, "rows": [[1, 2, 3], [4]]}, "malformed"),
         (msgspec.msgpack.encode({**BLOCK, "rows": bytes(31)}), "malformed"),
-        ({**BLOCK, "tags": ["t"] * (wire.MOST_TAGS + 1)}, "too_large"),
-        ({**BLOCK, "rows": [[1, 2]] * (wire.MOST_ROWS + 1)}, "too_large"),
-        (msgspec.msgpack.encode({**BLOCK, "rows": bytes(16 * wire.MOST_ROWS + 16)}), "too_large"),
-        (b" " * wire.MOST_BYTES + b"{}", "too_large"),
+        ({**BLOCK, "tags": ["t"] * (wire.MAX_TAGS + 1)}, "too_large"),
+        ({**BLOCK, "rows": [[1, 2]] * (wire.MAX_ROWS + 1)}, "too_large"),
+        (msgspec.msgpack.encode({**BLOCK, "rows": bytes(16 * wire.MAX_ROWS + 16)}), "too_large"),
+        (b" " * wire.MAX_BYTES + b"{}", "too_large"),
         (b'{"unit": "r", "x": ' + b"[" * 200_000, "too_large"),
         (b"\x82\xa4unit\xa1r\xa1x" + b"\x91" * 200_000, "too_large"),
         (b"\x82\xa4unit\xa1r\xa4time\xdd\xff\xff\xff\xff", "malformed"),

@@ -24,7 +24,7 @@ _COMPARISON = re.compile(
 )
 
 
-class Comparison(msgspec.Struct, frozen=True):
+class Condition(msgspec.Struct, frozen=True):
     tag: str
     sign: Literal[">", ">=", "<", "<=", "==", "!="]
     value: float
@@ -41,7 +41,7 @@ class RunState(msgspec.Struct):
 class Running(msgspec.Struct, frozen=True):
     """The unit runs while every comparison holds, from `settle` samples after a start."""
 
-    when: tuple[Comparison, ...]
+    when: tuple[Condition, ...]
     settle: int = 0
 
     @classmethod
@@ -67,10 +67,10 @@ class Running(msgspec.Struct, frozen=True):
         return since_stop <= self.settle
 
 
-def _parse(text: str) -> Comparison:
+def _parse(text: str) -> Condition:
     if not (match := _COMPARISON.fullmatch(text)):
         raise InputError(f"{text!r} is not a comparison of a tag with a number, such as 'FI101 > 5'")
     tag, sign, value = match.groups()
     return msgspec.convert(
-        {"tag": tag, "sign": "==" if sign == "=" else sign, "value": float(value)}, Comparison
+        {"tag": tag, "sign": "==" if sign == "=" else sign, "value": float(value)}, Condition
     )

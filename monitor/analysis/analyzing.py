@@ -15,8 +15,8 @@ from monitor.stats.scaling import check_scale, divisors, is_constant, usable_tag
 
 METHODS = ("pca", "factor")
 RANKINGS = ("eigenvalue", "sum")
-FEWEST_ROWS = 3
-MOST_TAGS = 5000
+MIN_ROWS = 3
+MAX_TAGS = 5000
 # With more tags than this, the rules that take many decompositions run only when asked for.
 _MANY_TAGS = 500
 _SLOW_RULES = ("parallel", "cv")
@@ -46,8 +46,8 @@ def analyze(
     table = without_wild(table, _WILD_SPANS)
     notes = list(table.notes)
     tags, set_aside = usable_tags(table, exclude)
-    if len(tags) > MOST_TAGS:
-        raise InputError(f"{len(tags)} tags are too many to analyze; the most is {MOST_TAGS}")
+    if len(tags) > MAX_TAGS:
+        raise InputError(f"{len(tags)} tags are too many to analyze; the most is {MAX_TAGS}")
     values = _logged(table, tags, log)
     check_scale(scale, tags, values)
     values, used = _completed(values, tags, notes)
@@ -97,9 +97,9 @@ def analyze(
 
 
 def _check_rows(count: int) -> None:
-    if count < FEWEST_ROWS:
+    if count < MIN_ROWS:
         raise InputError(
-            f"an analysis needs {FEWEST_ROWS} rows with most of their values, but there are {count}"
+            f"an analysis needs {MIN_ROWS} rows with most of their values, but there are {count}"
         )
 
 

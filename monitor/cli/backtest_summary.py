@@ -7,7 +7,7 @@ import click
 from monitor.cli.printing import print_table
 
 if TYPE_CHECKING:
-    from monitor.backtest import Backtest, Detection
+    from monitor.engine.backtest import Backtest, Detection
 
 _EPISODES_SHOWN = 30
 

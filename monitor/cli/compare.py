@@ -26,9 +26,9 @@ def command(old: Path, new: Path, data: tuple[Path, ...], as_json: bool, reading
     """Show two models' alarms on the same data, and what changed."""
     from msgspec.structs import asdict
 
-    from monitor.backtest import backtest
     from monitor.baseline import Baseline
     from monitor.comparison import compare
+    from monitor.engine.backtest import backtest
     from monitor.storage.model_file import read_model
 
     models = {"old": read_model(old, Baseline), "new": read_model(new, Baseline)}

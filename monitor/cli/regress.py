@@ -13,7 +13,7 @@ from monitor.cli.sheets import export_option, export_sheets, print_remarks, prin
 if TYPE_CHECKING:
     from monitor.soft_sensors.results import Regression
 
-_MOST_ROWS = 30
+_MAX_ROWS = 30
 
 
 @click.command()
@@ -93,7 +93,7 @@ def _print(result: "Regression") -> None:
     for name, target in result.targets.items():
         if target.fit.x_shares is not None:
             print_sheet(sheets.components_sheet(name, target))
-        print_sheet(sheets.coefficients_sheet(result, name, len(result.features) >= _MOST_ROWS), _MOST_ROWS)
+        print_sheet(sheets.coefficients_sheet(result, name, len(result.features) >= _MAX_ROWS), _MAX_ROWS)
         if target.on_scores is not None and result.options.method == "pcr":
             terms = "".join(f" {value:+.5g} t{number}" for number, value in enumerate(target.on_scores, 1))
             click.echo(f"On the scores: {target.fitted.measured.mean():.5g}{terms}")

@@ -12,7 +12,7 @@ from monitor.cli.sheets import protect
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
-    from monitor.backtest import Backtest
+    from monitor.engine.backtest import Backtest
     from monitor.records import Table
     from monitor.soft_sensors import SoftSensor
     from monitor.tables import ReadOptions
@@ -40,8 +40,8 @@ def command(
     MODEL is a monitor or a soft sensor. With --json, stdout has the summary and the events, and the
     rows are written only with -o.
     """
-    from monitor.backtest import backtest
     from monitor.baseline import Baseline
+    from monitor.engine.backtest import backtest
     from monitor.soft_sensors import SoftSensor
     from monitor.storage.model_file import read_model
     from monitor.tables import write_csv

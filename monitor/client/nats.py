@@ -6,10 +6,10 @@ from typing import Any
 from nats.js.api import Header
 
 from monitor.client.publisher import Publisher, encode_sample
+from monitor.cluster.link import Link
+from monitor.cluster.subjects import SAMPLE_STREAM, SAMPLES, subject
 from monitor.config.nats import NatsServers
 from monitor.errors import InputError
-from monitor.jetstream.link import Link
-from monitor.jetstream.subjects import SAMPLE_STREAM, SAMPLES, subject
 
 _HEADER_BYTES = 100
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from monitor.alarms.delay import Deadband
 from monitor.alarms.events import Priority
-from monitor.alarms.latch import Deadband
 from monitor.alarms.running import Running
 from monitor.baseline import Baseline
 from monitor.config.fields import Duration, Section

@@ -17,6 +17,7 @@ from monitor.daemon.mailbox import Mailbox
 from monitor.daemon.notify import notify
 from monitor.daemon.plan import Plan
 from monitor.daemon.units import Units
+from monitor.engine.ingest.wire import Intake
 from monitor.engine.unit import Outcome, Unit
 from monitor.inputs import open_input
 from monitor.inputs.base import Input
@@ -25,7 +26,6 @@ from monitor.outputs.base import Output
 from monitor.service import Health
 from monitor.storage.store import Store
 from monitor.times import Now
-from monitor.wire import Intake
 
 T = TypeVar("T")
 

@@ -42,8 +42,8 @@ def run_daemon(path: Path, signals: Signals, shard: Shard = EVERY_UNIT, listen: 
 def _open(plan: Plan, mailbox: Mailbox, closing: ExitStack) -> Daemon:
     config = plan.config
     if links := stream_links(config.inputs, config.outputs):
+        from monitor.cluster.store import StreamStore
         from monitor.daemon.worker import Worker
-        from monitor.jetstream.store import StreamStore
 
         return Worker(plan, closing.enter_context(closed(StreamStore(*links))), mailbox)
     journal = Journal(config.state_dir, config.journal.keep, config.journal.most_events)

@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import Board
 from monitor.alarms.events import Event
-from monitor.alarms.orders import Order
+from monitor.cluster.actions import pass_order, take_orders, wait_until_published
+from monitor.cluster.store import StreamStore
 from monitor.config import OutputConfig
 from monitor.config.nats import NatsOutput
 from monitor.daemon.loop import Daemon
@@ -14,8 +16,6 @@ from monitor.daemon.mailbox import Mailbox
 from monitor.daemon.plan import Plan
 from monitor.inputs.base import Input
 from monitor.inputs.nats import NatsSource
-from monitor.jetstream.orders import pass_order, take_orders, wait_until_published
-from monitor.jetstream.store import StreamStore
 from monitor.outputs import open_output
 from monitor.outputs.base import Output
 from monitor.storage.store import UnavailableError
@@ -57,12 +57,12 @@ class Worker(Daemon):
         self.store.serve({})
 
     def act(self, unit: str, alarm: str, action: Callable[[Board, Now], Event]) -> Event:
-        assert isinstance(action, Order)
+        assert isinstance(action, OperatorAction)
         if self._shard.owns(unit) or unit not in self.config.units:
             return self._obey(unit, action)
         return pass_order(self.store.link, str(self._shard.owner_of(unit)), unit, action)
 
-    def _obey(self, unit: str, order: Order) -> Event:
+    def _obey(self, unit: str, order: OperatorAction) -> Event:
         if self.store.problem:
             raise UnavailableError(self.store.problem)
         event = super().act(unit, order.alarm, order)

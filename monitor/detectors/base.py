@@ -21,7 +21,7 @@ class Diagnosis(NamedTuple):
     expected: Array
 
 
-class Reading(NamedTuple):
+class BlockStatistics(NamedTuple):
     """A detector's answer for one block."""
 
     # A row per sample and a column per statistic; NaN where one cannot be computed.
@@ -80,7 +80,7 @@ class Detector(msgspec.Struct, tag_field="method", kw_only=True, dict=True):
         """The memory of a stream that has just begun, or has resumed after a gap."""
         return {}
 
-    def score(self, memory: Memory, values: Array, complete: bool) -> Reading:
+    def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
         """Score rows in engineering units, and update `memory` in place.
 
         Values are finite or NaN, and are left unchanged; `complete` promises that none is NaN.

@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from monitor.detectors.base import Detector, Diagnosis, Memory, Reading
+from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory
 from monitor.records import Array, Indices, Mask
 from monitor.stats.precision import Precision
 
@@ -21,7 +21,7 @@ class Classic(Detector, tag="classic", kw_only=True):
         self._check("loadings", self.means.size, self.variances.size)
         self._check("noise", positive=True)
 
-    def score(self, memory: Memory, values: Array, complete: bool) -> Reading:
+    def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
         projection, score_weights, tag_weights = self._weights
         centred = values - self.means
         missing = None
@@ -38,7 +38,7 @@ class Classic(Detector, tag="classic", kw_only=True):
         if missing is not None:
             statistics[:, 1] += missing @ self._usual_q
             statistics[missing.all(axis=1)] = np.nan
-        return Reading(statistics, self.limits, partial(self._diagnose, values, missing))
+        return BlockStatistics(statistics, self.limits, partial(self._diagnose, values, missing))
 
     def _diagnose(self, values: Array, missing: Mask | None, rows: Indices) -> Diagnosis:
         standard = (values[rows] - self.means) / self._units

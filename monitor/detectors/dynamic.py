@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.detectors.base import Detector, Diagnosis, Memory, Reading
+from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory
 from monitor.records import Array, Indices, Mask
 from monitor.stats.precision import Precision
 from monitor.stats.series import moving_sum, with_past
@@ -105,7 +105,7 @@ class Dynamic(Detector, tag="dynamic", kw_only=True):
             "age": np.zeros(1),
         }
 
-    def score(self, memory: Memory, values: Array, complete: bool) -> Reading:
+    def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
         evidence = self.examine(memory, values, complete)
         scores = evidence.seen.rows.dot(self.projection)
         statistics = np.empty((len(STATISTICS), len(values)))
@@ -114,7 +114,7 @@ class Dynamic(Detector, tag="dynamic", kw_only=True):
         np.maximum.reduce(evidence.shifts, axis=1, out=statistics[2])
         if evidence.missing is not None:
             statistics[:, evidence.missing.all(axis=1)] = np.nan
-        return Reading(statistics.T, self.limits, partial(self._diagnose, evidence), evidence.warming)
+        return BlockStatistics(statistics.T, self.limits, partial(self._diagnose, evidence), evidence.warming)
 
     def examine(self, memory: Memory, values: Array, complete: bool) -> Evidence:
         """Take a block into the memory."""

@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from monitor.detectors.base import Detector, Diagnosis, Memory, Reading
+from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory
 from monitor.records import Array, Indices, Mask
 from monitor.stats.precision import Precision
 
@@ -60,13 +60,13 @@ class Kernel(Detector, tag="kernel", kw_only=True):
         if self.local_precision.diagonal().min() <= 0:
             raise ValueError("local_precision must have a diagonal above 0")
 
-    def score(self, memory: Memory, values: Array, complete: bool) -> Reading:
+    def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
         standard = (values - self.means) / self.deviations
         np.clip(standard, -_FARTHEST, _FARTHEST, out=standard)
         statistics = (
             self.measure(standard) if complete else self._measure_filled(standard, np.isnan(standard))
         )
-        return Reading(statistics, self.limits, partial(self._diagnose, standard))
+        return BlockStatistics(statistics, self.limits, partial(self._diagnose, standard))
 
     def measure(self, standard: Array) -> Array:
         """T² and Q of complete rows.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.detectors import AnyDetector
-from monitor.detectors.base import Detector, Diagnosis, Memory, Reading
+from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory
 from monitor.records import Array, Indices
 from monitor.stats.precision import Precision
 
@@ -20,7 +20,7 @@ _FARTHEST = 1e4
 # Single precision, which many gateways use, is exact to about a tenth of this.
 _SAME_SHARE = 1e-6
 # After a change, rows are scored this few at a time at first, since the next change discards the rest.
-_FEWEST_AHEAD = 16
+_MIN_AHEAD = 16
 
 
 class _Stay(NamedTuple):
@@ -29,7 +29,7 @@ class _Stay(NamedTuple):
     start: int
     rows: int
     mode: int
-    reading: Reading
+    reading: BlockStatistics
 
 
 class Modal(Detector, tag="modal", kw_only=True):
@@ -66,7 +66,7 @@ class Modal(Detector, tag="modal", kw_only=True):
     def mode_names(self) -> tuple[str, ...]:
         return self.names
 
-    def score(self, memory: Memory, values: Array, complete: bool) -> Reading:
+    def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
         """`memory` is the present mode's own, and also has `mode`.
 
         It has `rival` while another mode is being counted in, and `changed` once one has taken over.
@@ -89,12 +89,16 @@ class Modal(Detector, tag="modal", kw_only=True):
             if successor != NO_MODE:
                 self._enter(memory, successor)
                 memory["changed"] = np.ones(1)
-            start, ahead = start + kept, max(2 * kept, _FEWEST_AHEAD)
+            start, ahead = start + kept, max(2 * kept, _MIN_AHEAD)
         if len(stays) == 1:
-            return Reading(reading.statistics, reading.limits, reading.diagnose, warming, np.full(kept, mode))
+            return BlockStatistics(
+                reading.statistics, reading.limits, reading.diagnose, warming, np.full(kept, mode)
+            )
         modes = np.repeat([stay.mode for stay in stays], [stay.rows for stay in stays])
         statistics = np.concatenate([stay.reading.statistics[: stay.rows] for stay in stays])
-        return Reading(statistics, self._limits[modes], partial(self._diagnose, stays), warming, modes)
+        return BlockStatistics(
+            statistics, self._limits[modes], partial(self._diagnose, stays), warming, modes
+        )
 
     def _enter(self, memory: Memory, mode: int) -> None:
         memory.clear()
@@ -118,7 +122,7 @@ class Modal(Detector, tag="modal", kw_only=True):
         return values
 
     def _next_change(
-        self, memory: Memory, mode: int, values: Array, told: Indices | None, reading: Reading
+        self, memory: Memory, mode: int, values: Array, told: Indices | None, reading: BlockStatistics
     ) -> tuple[int, int]:
         """How many of the rows stay in `mode`, and the mode that takes over after them."""
         rival, run = memory.pop("rival", (NO_MODE, 0))

@@ -5,10 +5,10 @@ import math
 import msgspec
 import numpy as np
 
+from monitor.alarms.delay import OVER, UNDER, DelayTimer
 from monitor.alarms.events import Finding, Suspect
-from monitor.alarms.latch import OVER, UNDER, Latch
 from monitor.baseline import Baseline
-from monitor.engine.scored import SUSPECTS_NAMED, Scored
+from monitor.engine.results import SUSPECTS_NAMED, ScoredBlock
 from monitor.records import Array, Indices
 
 # Figures are taken over windows of this many samples and smoothed, so they cover about 500.
@@ -27,7 +27,7 @@ class AgeingState(msgspec.Struct):
     lacking: Array
     # Each tag's recent mean less its training mean, in training deviations, each sample in its own mode's.
     drift: Array
-    latch: Latch
+    latch: DelayTimer
     rows: int = 0
     exceeded: int = 0
     rate: float = 0.0
@@ -45,9 +45,9 @@ class Ageing:
     @staticmethod
     def fresh(baseline: Baseline, active: bool) -> AgeingState:
         width = len(baseline.tags)
-        return AgeingState(np.zeros(width), np.zeros(width), np.zeros(width), Latch(active))
+        return AgeingState(np.zeros(width), np.zeros(width), np.zeros(width), DelayTimer(active))
 
-    def watch(self, times: Array, scored: Scored) -> list[Finding]:
+    def watch(self, times: Array, scored: ScoredBlock) -> list[Finding]:
         state = self.state
         values = scored.values[:, : len(state.sums)]
         if (modes := scored.reading.modes) is not None:

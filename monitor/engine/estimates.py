@@ -5,8 +5,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from monitor.alarms.delay import OVER, UNDER, UNSURE, DelayTimer
 from monitor.alarms.events import Finding, Suspect
-from monitor.alarms.latch import OVER, UNDER, UNSURE, Latch
 from monitor.errors import InputError
 from monitor.records import Array, Table
 from monitor.soft_sensors import Prediction, SoftSensor
@@ -38,7 +38,7 @@ class Estimate(NamedTuple):
 class EstimatorState(msgspec.Struct):
     memory: dict[str, Array]
     last_measured: Array
-    latches: list[Latch]
+    latches: list[DelayTimer]
 
 
 class Estimator:
@@ -50,7 +50,7 @@ class Estimator:
 
     @staticmethod
     def fresh(sensor: SoftSensor, active: set[str]) -> EstimatorState:
-        latches = [Latch(alarm_name(target) in active) for target in sensor.targets]
+        latches = [DelayTimer(alarm_name(target) in active) for target in sensor.targets]
         return EstimatorState(sensor.start(), np.full(len(latches), np.nan), latches)
 
     def predict(self, values: Array, restarted: bool) -> Prediction:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from monitor.alarms.delay import OVER, UNDER, AlarmRule, DelayTimer
 from monitor.alarms.events import Finding, severity_of
-from monitor.alarms.latch import OVER, UNDER, AlarmRule, Latch
-from monitor.engine.scored import BAD, DEGRADED, GOOD, STOPPED, WARMING, Scored
+from monitor.engine.results import BAD, DEGRADED, GOOD, STOPPED, WARMING, ScoredBlock
 from monitor.records import Array, name_some
 
 _IS_BAD = bytes.maketrans(GOOD + DEGRADED + WARMING + STOPPED + BAD, UNDER * 4 + OVER)
 
 
-def process_finding(scored: Scored, row: int, active: bool, time: float) -> Finding:
+def process_finding(scored: ScoredBlock, row: int, active: bool, time: float) -> Finding:
     statistics, mode = scored.statistics(row), scored.mode(row)
     if not active:
         message = "suppressed by design: the unit has stopped" if scored.stopped else "back within its limits"
@@ -24,7 +24,7 @@ def process_finding(scored: Scored, row: int, active: bool, time: float) -> Find
     return Finding("process", True, time, message, statistics, suspects, severity_of(ratio), mode)
 
 
-def bad_data_findings(scored: Scored, times: Array, latch: Latch, rule: AlarmRule) -> list[Finding]:
+def bad_data_findings(scored: ScoredBlock, times: Array, latch: DelayTimer, rule: AlarmRule) -> list[Finding]:
     findings = []
     for row, active in latch.changes(scored.quality.translate(_IS_BAD), rule.on_delay, rule.off_delay):
         missing = missing_tags(scored, row)
@@ -35,7 +35,7 @@ def bad_data_findings(scored: Scored, times: Array, latch: Latch, rule: AlarmRul
     return findings
 
 
-def missing_tags(scored: Scored, row: int) -> list[str]:
+def missing_tags(scored: ScoredBlock, row: int) -> list[str]:
     if scored.complete:
         return []
     tags = scored.baseline.tags

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from monitor.alarms.delay import OVER
 from monitor.alarms.events import Statistic, Suspect
-from monitor.alarms.latch import OVER
 from monitor.engine.estimates import Estimate, estimates_at
 from monitor.engine.findings import missing_tags
-from monitor.engine.scored import GOOD, QUALITIES, Scored
+from monitor.engine.results import GOOD, QUALITIES, ScoredBlock
 from monitor.records import Array
 
 # Longer than any usual scrape interval, so that a spike shows in at least one scrape.
@@ -45,7 +45,7 @@ class Latest:
     estimates: list[Estimate]
 
     @classmethod
-    def of(cls, scored: Scored, time: float) -> "Latest":
+    def of(cls, scored: ScoredBlock, time: float) -> "Latest":
         return cls(
             time,
             QUALITIES[scored.quality[-1]],
@@ -68,11 +68,11 @@ class Gauges:
     def __init__(self, statistics: int, counts: Counts) -> None:
         self.counts = counts
         self._latest: Latest | None = None
-        self._unread: tuple[Scored, float] | None = None
+        self._unread: tuple[ScoredBlock, float] | None = None
         self._open_peak: Array | None = None
         self._trend = np.empty((0, 1 + statistics))
 
-    def note(self, scored: Scored, time: float) -> None:
+    def note(self, scored: ScoredBlock, time: float) -> None:
         counts = self.counts
         counts.samples += len(scored.quality)
         counts.exceeded += scored.verdicts.count(OVER)

@@ -7,16 +7,16 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from monitor.alarms.latch import UNDER, UNSURE, AlarmRule, Latch
+from monitor.alarms.delay import UNDER, UNSURE, AlarmRule, DelayTimer
 from monitor.alarms.running import Running, RunState
 from monitor.baseline import Baseline
-from monitor.detectors.base import Diagnosis, Memory, Reading
-from monitor.engine.scored import BAD, DEGRADED, GOOD, STOPPED, WARMING, Scored
+from monitor.detectors.base import BlockStatistics, Diagnosis, Memory
+from monitor.engine.results import BAD, DEGRADED, GOOD, STOPPED, WARMING, ScoredBlock
 from monitor.records import Array, Indices, Mask
 from monitor.times import GAP_PERIODS
 
 # With a larger share of its tags missing, a sample is bad.
-MOST_MISSING = 0.5
+MAX_MISSING = 0.5
 # Far beyond any reading, and small enough that no statistic overflows.
 _LARGEST = 1e50
 # A piece of this many values and its intermediate results stay in the processor's cache.
@@ -28,7 +28,7 @@ class ScorerState(msgspec.Struct):
     # None until the first row, and after a gap or a stop.
     memory: Memory | None = None
     last_time: float = math.nan
-    latch: Latch = msgspec.field(default_factory=Latch)
+    latch: DelayTimer = msgspec.field(default_factory=DelayTimer)
     # The tags that were suspect when the alarm rose. It cannot clear while one of them is missing.
     culprits: list[str] = []
     run: RunState = msgspec.field(default_factory=RunState)
@@ -57,7 +57,7 @@ class Scorer:
         # A ratio's place among these is its verdict; NaN sorts past them all.
         self._edges = np.array([1 - rule.deadband, 1, np.inf])
 
-    def score(self, values: Array, times: Array | None) -> Iterator[Scored]:
+    def score(self, values: Array, times: Array | None) -> Iterator[ScoredBlock]:
         """Cut the rows at gaps, stops and starts, and score each piece."""
         rows = len(values)
         gaps = [] if times is None else self._gaps(times)
@@ -88,7 +88,7 @@ class Scorer:
             gaps += [row + 1 for row in ((steps < 0) | (steps > self._gap)).nonzero()[0].tolist()]
         return gaps
 
-    def _running_piece(self, values: Array, times: Array | None) -> Scored:
+    def _running_piece(self, values: Array, times: Array | None) -> ScoredBlock:
         state = self.state
         restarted = state.memory is None
         if state.memory is None:
@@ -104,7 +104,7 @@ class Scorer:
         quality = WARMING * reading.warming + GOOD * (len(values) - reading.warming)
         if missing is not None:
             lacking = np.count_nonzero(missing, axis=1)
-            reading.statistics[lacking > MOST_MISSING * self._width] = np.nan
+            reading.statistics[lacking > MAX_MISSING * self._width] = np.nan
             quality = _overwrite(quality, lacking > 0, DEGRADED)
         ratios = reading.statistics / reading.limits
         places = self._edges.searchsorted(np.fmax.reduce(ratios, axis=1))
@@ -112,7 +112,7 @@ class Scorer:
         if _NOT_COMPUTED in verdicts:
             quality = _overwrite(quality, places == _NOT_COMPUTED, BAD)
 
-        scored = Scored(
+        scored = ScoredBlock(
             self.baseline,
             times,
             values,
@@ -128,7 +128,7 @@ class Scorer:
         self._latch(scored, missing)
         return scored
 
-    def _latch(self, scored: Scored, missing: Mask | None) -> None:
+    def _latch(self, scored: ScoredBlock, missing: Mask | None) -> None:
         state, rule = self.state, self._rule
         row = -1
         while True:
@@ -143,18 +143,18 @@ class Scorer:
             state.culprits = [suspect.tag for suspect in scored.suspects(row)]
             scored.flips.append((row, state.latch.active))
 
-    def _stopped(self, values: Array, times: Array | None) -> Scored:
+    def _stopped(self, values: Array, times: Array | None) -> ScoredBlock:
         was_active = self.state.latch.active
-        self.state.memory, self.state.latch = None, Latch()
+        self.state.memory, self.state.latch = None, DelayTimer()
         rows = len(values)
         unknown = np.full((rows, len(self._detector.statistics)), np.nan)
 
         def diagnose(asked: Indices) -> Diagnosis:
             return Diagnosis(np.zeros((len(asked), self._width)), values[asked, : self._width])
 
-        reading = Reading(unknown, self._detector.limits, diagnose)
+        reading = BlockStatistics(unknown, self._detector.limits, diagnose)
         flips = [(0, False)] if was_active else []
-        return Scored(
+        return ScoredBlock(
             self.baseline,
             times,
             values,

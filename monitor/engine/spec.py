@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from monitor.alarms.delay import AlarmRule
 from monitor.alarms.events import Priority
-from monitor.alarms.latch import AlarmRule
 from monitor.alarms.running import Running
 from monitor.baseline import Baseline
 from monitor.engine.estimates import alarm_name

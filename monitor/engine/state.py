@@ -2,14 +2,14 @@
 
 import msgspec
 
+from monitor.alarms.delay import DelayTimer
 from monitor.alarms.events import Event
-from monitor.alarms.latch import Latch
 from monitor.alarms.running import RunState
 from monitor.engine.ageing import Ageing, AgeingState
-from monitor.engine.changes import GathererState
 from monitor.engine.estimates import Estimator, EstimatorState
-from monitor.engine.order import Position
-from monitor.engine.pace import PaceState
+from monitor.engine.ingest.order import Position
+from monitor.engine.ingest.reorder import ReorderBufferState
+from monitor.engine.ingest.spacing import PaceState
 from monitor.engine.scorer import ScorerState
 from monitor.engine.sensors import SensorState, SensorWatch
 from monitor.engine.spec import UnitSpec
@@ -21,11 +21,11 @@ class EngineState(msgspec.Struct, kw_only=True):
     identity: str
     scorer: ScorerState
     sensors: SensorState
-    bad_data: Latch
+    bad_data: DelayTimer
     pace: PaceState
     ageing: AgeingState
     estimators: list[EstimatorState]
-    gatherer: GathererState | None = None
+    gatherer: ReorderBufferState | None = None
 
     @classmethod
     def fresh(cls, spec: UnitSpec, unit: "UnitState") -> "EngineState":
@@ -35,9 +35,9 @@ class EngineState(msgspec.Struct, kw_only=True):
         culprits = [suspect.tag for suspect in active.get("process", [])]
         return cls(
             identity=spec.identity,
-            scorer=ScorerState(latch=Latch("process" in active), culprits=culprits, run=run),
+            scorer=ScorerState(latch=DelayTimer("process" in active), culprits=culprits, run=run),
             sensors=SensorWatch.fresh(spec.baseline, active.get("sensor", [])),
-            bad_data=Latch("bad_data" in active),
+            bad_data=DelayTimer("bad_data" in active),
             pace=PaceState(alarmed="sampling" in active),
             ageing=Ageing.fresh(spec.baseline, "model_stale" in active),
             estimators=[Estimator.fresh(sensor, set(active)) for sensor in spec.soft_sensors.values()],

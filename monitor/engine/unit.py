@@ -8,11 +8,11 @@ from monitor.alarms.board import Board
 from monitor.alarms.events import Event, Finding, severity_of
 from monitor.engine.ageing import Ageing
 from monitor.engine.estimates import Estimator
-from monitor.engine.feed import Feed
 from monitor.engine.findings import bad_data_findings, process_finding
 from monitor.engine.gauges import Counts, Gauges
-from monitor.engine.pace import Pace
-from monitor.engine.scored import Scored
+from monitor.engine.ingest.feed import Feed
+from monitor.engine.ingest.spacing import Pace
+from monitor.engine.results import ScoredBlock
 from monitor.engine.scorer import Scorer
 from monitor.engine.sensors import SensorWatch
 from monitor.engine.spec import UnitSpec
@@ -23,7 +23,7 @@ from monitor.times import Now, format_duration
 
 class Outcome(NamedTuple):
     events: list[Event]
-    pieces: list[Scored]
+    pieces: list[ScoredBlock]
 
 
 class Unit:
@@ -128,7 +128,7 @@ class Unit:
         if self.board.is_active("no_data"):
             self._report([Finding("no_data", False, now.wall, "samples are arriving again")])
 
-    def _watch(self, scored: Scored, times: Array) -> None:
+    def _watch(self, scored: ScoredBlock, times: Array) -> None:
         findings = [process_finding(scored, row, active, times.item(row)) for row, active in scored.flips]
         findings += bad_data_findings(scored, times, self._engine.bad_data, self.spec.rule)
         sent = self._feed.sending_times(times)

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 
+from monitor.engine.ingest.wire import Intake
 from monitor.sockets import Socket
 from monitor.times import Now
-from monitor.wire import Intake
 
 
 class Input(ABC):

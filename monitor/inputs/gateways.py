@@ -13,7 +13,7 @@ from monitor.times import to_seconds
 _STATUS_CODE = re.compile(r"\(0x([0-9A-Fa-f]+)\)$")
 _NOT_GOOD = 3 << 30
 # The year 2286.
-_MOST_SECONDS = 10**10
+_MAX_SECONDS = 10**10
 
 
 class Reading(NamedTuple):
@@ -73,7 +73,7 @@ def _telegraf_seconds(timestamp: int | datetime | None) -> float | None:
     if not isinstance(timestamp, int):
         return to_seconds(timestamp) if timestamp else None
     per_second = 1
-    while timestamp >= _MOST_SECONDS * per_second:
+    while timestamp >= _MAX_SECONDS * per_second:
         per_second *= 10
     return timestamp / per_second
 

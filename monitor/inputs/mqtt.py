@@ -13,14 +13,14 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from monitor.config.mqtt import MqttInput
 from monitor.config.tls import Tls
+from monitor.engine.ingest.wire import Intake
 from monitor.inputs.handoff import Handoff
 from monitor.inputs.routes import Route
 from monitor.inputs.threaded import ThreadedInput
-from monitor.wire import Intake
 
 _KEEPALIVE = 15
 _SESSION_SECONDS = 3600
-_MOST_WAITING = 10_000
+_MAX_WAITING = 10_000
 _CLOSE_SECONDS = 1.0
 
 
@@ -28,7 +28,7 @@ class MqttSource(ThreadedInput[tuple[Client, str, MQTTMessage]]):
     """A message is acknowledged once the loop has taken it, so the broker keeps what we have not read."""
 
     def __init__(self, config: MqttInput) -> None:
-        super().__init__(config.url, Handoff(_MOST_WAITING))
+        super().__init__(config.url, Handoff(_MAX_WAITING))
         self._config = config
         self._client_id = config.client_id or f"pcamon{secrets.token_hex(8)}"
         self._intake: Intake | None = None
@@ -77,7 +77,7 @@ class MqttSource(ThreadedInput[tuple[Client, str, MQTTMessage]]):
         session: dict[str, Any] = {}
         if config.version == 5:
             wishes = _properties(
-                "CONNECT", SessionExpiryInterval=_SESSION_SECONDS, ReceiveMaximum=_MOST_WAITING
+                "CONNECT", SessionExpiryInterval=_SESSION_SECONDS, ReceiveMaximum=_MAX_WAITING
             )
             session = {"clean_start": False, "properties": wishes}
         client.connect(

@@ -8,7 +8,7 @@ from functools import lru_cache
 from monitor.records import tag_key
 
 _PART_STARTS = re.compile(r"^|(?<=[./])")
-_MOST_SENDERS = 16
+_MAX_SENDERS = 16
 
 
 class TagNames:
@@ -40,7 +40,7 @@ class TagNames:
         """Note who sent a tag. A new sender may take over, but two that take turns are two sensors."""
         senders = self._senders[tag]
         if not senders or senders[-1] != sender:
-            if sender in senders or len(senders) == _MOST_SENDERS:
+            if sender in senders or len(senders) == _MAX_SENDERS:
                 self._contested.add(tag)
             else:
                 senders.append(sender)

@@ -8,20 +8,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 import numpy as np
 
+from monitor.cluster.link import Link
+from monitor.cluster.progress import Position, Progress
+from monitor.cluster.reader import Chunk, Reader
+from monitor.cluster.subjects import SAMPLES, subject
 from monitor.config.nats import NatsInput
+from monitor.engine.ingest.wire import Intake
 from monitor.inputs.base import Input
 from monitor.inputs.handoff import Handoff
-from monitor.jetstream.link import Link
-from monitor.jetstream.progress import Position, Progress
-from monitor.jetstream.reader import Chunk, Reader
-from monitor.jetstream.subjects import SAMPLES, subject
 from monitor.records import Arrivals
 from monitor.times import Now
-from monitor.wire import Intake
 
 log = logging.getLogger(__name__)
 
-_MOST_CHUNKS, _MOST_BYTES = 32, 32 * 2**20
+_MAX_CHUNKS, _MAX_BYTES = 32, 32 * 2**20
 # An idle stream says twice a second that it is idle. A longer step is an outage, or a clock that was set.
 _LONGEST_STEP = 2.0
 
@@ -38,7 +38,7 @@ class NatsSource(Input):
         self.arrivals: list[tuple[str, Arrivals, float | None]] = []
         self._config = config
         self._link = Link(config)
-        self._handoff: Handoff[tuple[Chunk, float]] = Handoff(_MOST_CHUNKS, _MOST_BYTES)
+        self._handoff: Handoff[tuple[Chunk, float]] = Handoff(_MAX_CHUNKS, _MAX_BYTES)
         self.pollable = self._handoff.pollable
         self._progress = Progress()
         self._units: dict[str, str | None] = {}
@@ -64,7 +64,7 @@ class NatsSource(Input):
     def drain(self, intake: Intake, most: int) -> bool:
         by_unit: dict[str, list[tuple[int, bytes]]] = defaultdict(list)
         last = None
-        for chunk, received in self._handoff.take(_MOST_CHUNKS):
+        for chunk, received in self._handoff.take(_MAX_CHUNKS):
             self._keep_time(chunk, received)
             self._sort_out(chunk, by_unit, intake)
             self._caught_up = chunk.caught_up

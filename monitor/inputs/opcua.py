@@ -14,11 +14,11 @@ from asyncua.common.node import Node
 from asyncua.common.subscription import DataChangeNotif, Subscription
 
 from monitor.config.opcua import OpcuaInput
+from monitor.engine.ingest.wire import Intake
 from monitor.inputs.handoff import Handoff
 from monitor.inputs.opcua_identity import new_client, parse_node
 from monitor.inputs.threaded import ThreadedInput
 from monitor.records import name_some
-from monitor.wire import Intake
 
 log = logging.getLogger(__name__)
 # It logs a traceback for every failed attempt; we give each cause once.

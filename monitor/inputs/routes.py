@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from monitor.config.mqtt import UNIT_LEVEL, Topic
+from monitor.engine.ingest.wire import MAX_BYTES, MAX_ROWS, MAX_VALUES, Intake, RejectedError
 from monitor.inputs.gateways import Reading, from_kepware, from_telegraf, from_value
 from monitor.inputs.naming import TagNames
-from monitor.wire import MOST_BYTES, MOST_ROWS, MOST_VALUES, Intake, RejectedError
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +44,8 @@ class Route:
             self._intake.reject("malformed", f"on {topic[:200]}, as {self._config.format}: {error!s:.200}")
 
     def _add(self, unit: str, topic: str, payload: bytes) -> None:
-        if len(payload) > MOST_BYTES:
-            raise RejectedError("too_large", f"{len(payload)} bytes is over the limit of {MOST_BYTES}")
+        if len(payload) > MAX_BYTES:
+            raise RejectedError("too_large", f"{len(payload)} bytes is over the limit of {MAX_BYTES}")
         tags = self._intake.tags(unit)
         if (names := self._names.get(unit)) is None:
             names = self._names[unit] = TagNames(tags, self._config.tags)
@@ -58,7 +58,7 @@ class Route:
                 updates.setdefault(time, {})[tag] = value
             elif not names.any_sent:
                 self._note_stranger(unit, name)
-        if len(updates) > MOST_ROWS or len(updates) * len(tags) > MOST_VALUES:
+        if len(updates) > MAX_ROWS or len(updates) * len(tags) > MAX_VALUES:
             raise RejectedError("too_large", f"{len(updates)} different times are too many for one message")
         # A gateway may list its changes tag by tag, not by time.
         for time in sorted(updates, key=lambda time: time or 0):

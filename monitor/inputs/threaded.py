@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from typing import Generic, TypeVar
 
+from monitor.engine.ingest.wire import Intake
 from monitor.inputs.base import Input
 from monitor.inputs.handoff import Handoff
 from monitor.inputs.link_state import LinkState
 from monitor.times import Now
-from monitor.wire import Intake
 
 T = TypeVar("T")
 

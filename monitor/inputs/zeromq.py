@@ -8,16 +8,16 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from monitor.config.zeromq import ZeromqInput
+from monitor.engine.ingest.wire import MAX_BYTES, Intake
 from monitor.inputs.base import Input
 from monitor.sockets import attach, new_socket
 from monitor.times import Now
-from monitor.wire import MOST_BYTES, Intake
 
 log = logging.getLogger(__name__)
 
 # A frame over the wire's limit is received, counted and skipped. Past this size libzmq cuts the link,
 # which loses whatever else was on its way.
-_CUT_AT = 8 * MOST_BYTES
+_CUT_AT = 8 * MAX_BYTES
 # Asking whether another frame follows costs as much as receiving one, so only short frames are asked.
 _LONGEST_TOPIC = 255
 # Once this many messages were waiting, a brief lull does not end the batch: with many units, small batches

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from monitor.alarms.events import Event, Suspect
 from monitor.config.receivers import AlertmanagerOutput
 from monitor.engine.unit import Unit
-from monitor.outputs.courier import Courier, Entry
 from monitor.outputs.posting import Poster
+from monitor.outputs.retrying import Entry, RetryingOutput
 from monitor.records import name_some
 from monitor.storage.store import Store
 from monitor.times import Now, to_datetime
@@ -39,7 +39,7 @@ class _Alert(msgspec.Struct, rename="camel"):
         return tuple(self.labels.values())
 
 
-class Alertmanager(Courier):
+class Alertmanager(RetryingOutput):
     def __init__(self, config: AlertmanagerOutput, store: Store) -> None:
         super().__init__(config.name, store)
         self._poster = Poster(config, (config.address.path or "").rstrip("/").removesuffix(_PATH) + _PATH)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from monitor.alarms.events import Event
-from monitor.engine.scored import Scored
+from monitor.engine.results import ScoredBlock
 from monitor.engine.unit import Unit
 from monitor.times import Now
 
@@ -27,7 +27,7 @@ class Output:
     def on_events(self, events: list[Event]) -> None:
         """They have their ids, and are in the journal."""
 
-    def on_scores(self, unit: Unit, pieces: list[Scored]) -> None:
+    def on_scores(self, unit: Unit, pieces: list[ScoredBlock]) -> None:
         pass
 
     def on_tick(self, units: Mapping[str, Unit], now: Now) -> None:

@@ -5,18 +5,18 @@ from functools import partial
 import msgspec
 
 from monitor.alarms.events import Event
+from monitor.cluster import streams
+from monitor.cluster.alarms import AlarmWriter
+from monitor.cluster.link import Link
 from monitor.config.nats import NatsOutput
 from monitor.errors import PcamonError
-from monitor.jetstream import streams
-from monitor.jetstream.alarms import AlarmWriter
-from monitor.jetstream.link import Link
-from monitor.outputs.courier import Courier, DeliveryError, Entry
+from monitor.outputs.retrying import DeliveryError, Entry, RetryingOutput
 from monitor.storage.store import Store
 
 _ATTEMPT_SECONDS = 5.0
 
 
-class NatsSink(Courier):
+class NatsSink(RetryingOutput):
     at_once = 100
 
     def __init__(self, config: NatsOutput, store: Store) -> None:

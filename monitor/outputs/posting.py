@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import urllib3
 
 from monitor.config.receivers import Receiver
-from monitor.outputs.courier import DeliveryError
+from monitor.outputs.retrying import DeliveryError
 
 
 class Poster:

@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from monitor.config.recording import RecordingOutput
-from monitor.engine.scored import Scored
+from monitor.engine.results import ScoredBlock
 from monitor.engine.unit import Unit
 from monitor.outputs.base import Output, Progress
 from monitor.storage.recording import Recording, Stretch
@@ -18,7 +18,7 @@ from monitor.times import Now
 log = logging.getLogger(__name__)
 
 # While the disk is slow or failing, this much waits in memory and the rest is dropped.
-_MOST_WAITING_BYTES = 128_000_000
+_MAX_WAITING_BYTES = 128_000_000
 # What a stretch's arrays cost beside their values.
 _BYTES_PER_STRETCH = 700
 
@@ -39,20 +39,20 @@ class Recorder(Output):
         self._writer = threading.Thread(target=self._write_until_closed, name="recording", daemon=True)
         self._writer.start()
 
-    def on_scores(self, unit: Unit, pieces: list[Scored]) -> None:
+    def on_scores(self, unit: Unit, pieces: list[ScoredBlock]) -> None:
         if self._units is not None and unit.spec.name not in self._units:
             return
         for scored in pieces:
             assert scored.times is not None
             waiting = self._bytes_taken - self._bytes_written
-            if waiting > _MOST_WAITING_BYTES:
+            if waiting > _MAX_WAITING_BYTES:
                 self._dropped += len(scored.times)
                 continue
             stopped = np.full(len(scored.times), scored.stopped)
             stretch = Stretch(unit.spec.tags, scored.times, scored.values, scored.alarm, stopped)
             self._waiting[unit.spec.name].append(stretch)
             self._bytes_taken += _size(stretch)
-            if waiting > _MOST_WAITING_BYTES / 8 and not self._problem:
+            if waiting > _MAX_WAITING_BYTES / 8 and not self._problem:
                 self._due.set()
 
     def progress(self, now: Now) -> Progress:

@@ -3,12 +3,12 @@
 from hashlib import sha256
 
 from monitor.config.receivers import WebhookOutput
-from monitor.outputs.courier import Courier, Entry
 from monitor.outputs.posting import Poster
+from monitor.outputs.retrying import Entry, RetryingOutput
 from monitor.storage.store import Store
 
 
-class Webhook(Courier):
+class Webhook(RetryingOutput):
     at_once = 1
 
     def __init__(self, config: WebhookOutput, store: Store) -> None:

@@ -8,8 +8,7 @@ import zmq
 from monitor.alarms.events import Event
 from monitor.config.zeromq import ZeromqOutput
 from monitor.engine.estimates import estimates_at
-from monitor.engine.scored import Scored
-from monitor.engine.scores import Score
+from monitor.engine.results import Score, ScoredBlock
 from monitor.engine.unit import Unit
 from monitor.outputs.base import Output
 from monitor.sockets import attach, new_socket
@@ -37,7 +36,7 @@ class ZeromqPublisher(Output):
         for event in events:
             self._send(f"alarm/{event.unit}/", event)
 
-    def on_scores(self, unit: Unit, pieces: list[Scored]) -> None:
+    def on_scores(self, unit: Unit, pieces: list[ScoredBlock]) -> None:
         spec = unit.spec
         if not (self._scores or spec.soft_sensors):
             return

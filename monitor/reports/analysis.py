@@ -15,8 +15,8 @@ from monitor.reports.component_charts import variance_charts
 from monitor.reports.drawing import BLUE, GREY, ORANGE, drawing
 from monitor.reports.page import Chart, Listing, Section, set_aside_listing, write_page
 
-_MOST_ARROWS = 15
-_MOST_NAMED_ROWS = 60
+_MAX_ARROWS = 15
+_MAX_NAMED_ROWS = 60
 _LONGEST_NAME = 24
 _BROWN = "#8a3f05"
 
@@ -52,9 +52,9 @@ def write_analysis_report(path: str | os.PathLike[str], result: Analysis) -> Non
 
 def _biplot(result: Analysis) -> Chart:
     scores, loadings = result.scores[:, :2], result.loadings[:, :2]
-    longest = np.argsort(-np.hypot(*loadings.T), kind="stable")[:_MOST_ARROWS]
+    longest = np.argsort(-np.hypot(*loadings.T), kind="stable")[:_MAX_ARROWS]
     tips = loadings[longest] * 0.8 / np.abs(loadings / np.nanmax(np.abs(scores), axis=0)).max()
-    which = f"the {_MOST_ARROWS} longest " if len(loadings) > _MOST_ARROWS else "the "
+    which = f"the {_MAX_ARROWS} longest " if len(loadings) > _MAX_ARROWS else "the "
     caption = f"Dots are rows. Arrows are {which}loadings, stretched alike. Overlapping names are left out."
     with drawing("Biplot", caption, wide=True, height=6) as drawn:
         axes = drawn.axes
@@ -79,7 +79,7 @@ def _biplot(result: Analysis) -> Chart:
         _name_points(axes, tips, [result.tags[tag] for tag in longest], _BROWN, taken)
         if labels := result.table.labels:
             known = np.flatnonzero(np.isfinite(scores[:, 0]))
-            farthest = known[np.argsort(-np.hypot(*scores[known].T))[:_MOST_NAMED_ROWS]]
+            farthest = known[np.argsort(-np.hypot(*scores[known].T))[:_MAX_NAMED_ROWS]]
             _name_points(axes, scores[farthest], [labels[row] for row in farthest], BLUE, taken)
     return drawn.chart
 

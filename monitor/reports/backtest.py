@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.backtest import Backtest
 from monitor.baseline import Baseline
-from monitor.engine.scores import Scores
+from monitor.engine.backtest import Backtest
+from monitor.engine.results import Scores
 from monitor.records import Indices, Table
 from monitor.reports.control_charts import Shade, control_charts, shade
 from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, Timeline, drawing
@@ -17,9 +17,9 @@ from monitor.reports.sheet import Sheet
 from monitor.stats.series import runs
 from monitor.times import format_duration, format_time
 
-_MOST_STUDIED = 12
-_MOST_LISTED = 500
-_MOST_CONTRIBUTORS = 7
+_MAX_STUDIED = 12
+_MAX_LISTED = 500
+_MAX_CONTRIBUTORS = 7
 
 
 def write_backtest_report(path: str | os.PathLike[str], result: Backtest, notes: Sequence[str] = ()) -> None:
@@ -45,9 +45,9 @@ def write_backtest_report(path: str | os.PathLike[str], result: Backtest, notes:
         sheet = Sheet.of_rows("In order of time", ["alarm", "raised", "lasted", "message"], rows)
         sections.append(Section("Sensor and data alarms", [Listing(sheet, wide=True)]))
     if len(spans):
-        longest = np.sort(np.argsort(spans[:, 0] - spans[:, 1], kind="stable")[:_MOST_STUDIED])
+        longest = np.sort(np.argsort(spans[:, 0] - spans[:, 1], kind="stable")[:_MAX_STUDIED])
         chosen = {int(index) + 1: (int(spans[index, 0]), int(spans[index, 1])) for index in longest}
-        text = f"The {_MOST_STUDIED} longest are drawn below." if len(spans) > _MOST_STUDIED else ""
+        text = f"The {_MAX_STUDIED} longest are drawn below." if len(spans) > _MAX_STUDIED else ""
         sections.append(Section("Process alarms", [_listing(table, scores, spans)], text))
         for episode in study(result, chosen):
             sections.append(_episode_section(episode, baseline, table, timeline, scores))
@@ -67,7 +67,7 @@ def write_backtest_report(path: str | os.PathLike[str], result: Backtest, notes:
 
 def _listing(table: Table, scores: Scores, spans: Indices) -> Listing:
     rows = []
-    for number, (start, stop) in enumerate(spans[:_MOST_LISTED].tolist(), 1):
+    for number, (start, stop) in enumerate(spans[:_MAX_LISTED].tolist(), 1):
         ratios = [
             values[start:stop] / scores.limits[name][start:stop] for name, values in scores.statistics.items()
         ]
@@ -76,14 +76,14 @@ def _listing(table: Table, scores: Scores, spans: Indices) -> Listing:
         peak = float(f"{np.nanmax(ratios):.3g}")
         rows.append([number, _place(table, start), cleared, _length(table, start, stop), peak, suspects])
     header = ["episode", "raised", "cleared", "lasted", "peak ÷ limit", "suspects when raised"]
-    cut = f"The first {_MOST_LISTED} of {len(spans):,}." if len(spans) > _MOST_LISTED else ""
-    return Listing(Sheet.of_rows("In order of time", header, rows), cut, wide=True, most_rows=_MOST_LISTED)
+    cut = f"The first {_MAX_LISTED} of {len(spans):,}." if len(spans) > _MAX_LISTED else ""
+    return Listing(Sheet.of_rows("In order of time", header, rows), cut, wide=True, most_rows=_MAX_LISTED)
 
 
 def _episode_section(
     episode: Episode, baseline: Baseline, table: Table, timeline: Timeline, scores: Scores
 ) -> Section:
-    worst = np.argsort(-np.maximum(episode.at_onset, episode.overall), kind="stable")[:_MOST_CONTRIBUTORS]
+    worst = np.argsort(-np.maximum(episode.at_onset, episode.overall), kind="stable")[:_MAX_CONTRIBUTORS]
     contributions = Sheet(
         "Contributions",
         ["tag", "% at the onset", "% over the episode"],

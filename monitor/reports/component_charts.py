@@ -6,12 +6,12 @@ from monitor.records import Array
 from monitor.reports.drawing import BLUE, GREY, drawing
 from monitor.reports.page import Chart
 
-_FEWEST_SHOWN = 30
+_MIN_SHOWN = 30
 
 
 def variance_charts(eigenvalues: Array, kept: int) -> list[Chart]:
     """The scree plot, and the cumulative variance."""
-    shown = min(len(eigenvalues), max(_FEWEST_SHOWN, 2 * kept))
+    shown = min(len(eigenvalues), max(_MIN_SHOWN, 2 * kept))
     cumulative = 100 * np.cumsum(eigenvalues) / eigenvalues.sum()
     rest = f" The first {shown} of {len(eigenvalues)} are shown." if shown < len(eigenvalues) else ""
     return [

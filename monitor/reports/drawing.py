@@ -21,7 +21,7 @@ from monitor.reports.page import Chart
 from monitor.reports.thinning import peaks, spread
 
 BLUE, ORANGE, RED, GREY = "#1f6bb0", "#d9822b", "#c62828", "#6b7683"
-_MOST_DOTS = 1500
+_MAX_DOTS = 1500
 # By the step between ticks, from years to seconds; and for a tick that starts the next larger step.
 _DATES = ["%Y", "%b", "%b %d", "%H:%M", "%H:%M", "%H:%M:%S.%f"]
 _FIRST_DATES = ["", "%Y", "%b %d", "%b %d", "%H:%M", "%H:%M:%S"]
@@ -71,7 +71,7 @@ class Drawing:
             self.axes.plot(x[alone], y[alone], ".", color=style["color"])
 
     def dots(self, x: Array, y: Array, **style: Any) -> None:
-        rows = spread(x, y, _MOST_DOTS)
+        rows = spread(x, y, _MAX_DOTS)
         size = 4.5 if len(rows) < 200 else 2.8
         self.axes.plot(x[rows], y[rows], "o", markersize=size, markeredgewidth=0, alpha=0.7, **style)
 

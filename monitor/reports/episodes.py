@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.backtest import Backtest
-from monitor.engine.scored import Scored
+from monitor.engine.backtest import Backtest
+from monitor.engine.results import ScoredBlock
 from monitor.engine.scorer import Scorer, ScorerState
 from monitor.records import Array, Indices
 
 SUSPECTS_DRAWN = 3
 # Controllers soon spread a fault, so its first rows say most about where it began.
 _ONSET_ROWS = 5
-_FEWEST_AROUND = 40
+_MIN_AROUND = 40
 
 
 @dataclass
@@ -52,7 +52,7 @@ def study(result: Backtest, spans: dict[int, tuple[int, int]]) -> list[Episode]:
         episode.at_onset, episode.overall = _shares(episode.at_onset), _shares(episode.overall)
         blame = np.maximum(episode.at_onset, episode.overall)
         episode.suspects = np.argsort(-blame, kind="stable")[:SUSPECTS_DRAWN]
-        around = max(_FEWEST_AROUND, 2 * on_delay, (episode.stop - episode.start) // 5)
+        around = max(_MIN_AROUND, 2 * on_delay, (episode.stop - episode.start) // 5)
         episode.window = slice(max(0, episode.start - around), min(rows, episode.stop + around))
     for position, piece, own, _ in _overlaps(result, [episode.window for episode in episodes]):
         episode = episodes[position]
@@ -69,7 +69,7 @@ def _shares(contributions: Array) -> Array:
     )
 
 
-def _overlaps(result: Backtest, spans: list[slice]) -> Iterator[tuple[int, Scored, Indices, int]]:
+def _overlaps(result: Backtest, spans: list[slice]) -> Iterator[tuple[int, ScoredBlock, Indices, int]]:
     """Wherever a span meets a piece: the span's position, the piece, those of its rows, and its first row."""
     first, last = 0, max((span.stop for span in spans), default=0)
     baseline = result.baseline

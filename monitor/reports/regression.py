@@ -14,7 +14,7 @@ from monitor.reports.regression_sheets import (
 )
 from monitor.soft_sensors.results import Pairs, Regression, TargetResult
 
-_MOST_TARGETS = 10
+_MAX_TARGETS = 10
 # With more coefficients than this, a chart shows their shape and the table lists the strongest first.
 _MANY_FEATURES = 30
 
@@ -23,10 +23,10 @@ def write_regression_report(path: str | os.PathLike[str], result: Regression) ->
     fit, held_out = summary_sheets(result).values()
     summary = [Listing(held_out, wide=True), Listing(fit, wide=True)]
     sections = [Section("Summary", [*summary, *set_aside_listing(result.set_aside)])]
-    sections += [_target_section(result, name) for name in list(result.targets)[:_MOST_TARGETS]]
+    sections += [_target_section(result, name) for name in list(result.targets)[:_MAX_TARGETS]]
     notes = list(result.notes)
-    if len(result.targets) > _MOST_TARGETS:
-        notes.append(f"only the first {_MOST_TARGETS} targets have charts")
+    if len(result.targets) > _MAX_TARGETS:
+        notes.append(f"only the first {_MAX_TARGETS} targets have charts")
     write_page(path, "Soft sensor", regression_headline(result), sections, notes, result.warnings)
 
 

@@ -8,7 +8,7 @@ from monitor.errors import InputError
 from monitor.records import Indices
 from monitor.soft_sensors.options import Options
 
-MOST_FOLDS = 5000
+MAX_FOLDS = 5000
 _FEW_ROWS = 100
 
 
@@ -29,8 +29,8 @@ def make_folds(count: int, timed: bool, options: Options) -> Folds:
     number = count if scheme == "loo" else int(scheme)
     if number > count:
         raise InputError(f"--cv {number} needs {number} rows, but only {count} are usable; use --cv loo")
-    if number > MOST_FOLDS:
-        raise InputError(f"--cv {scheme} means {number} fits, and the most is {MOST_FOLDS}; use --cv blocked")
+    if number > MAX_FOLDS:
+        raise InputError(f"--cv {scheme} means {number} fits, and the most is {MAX_FOLDS}; use --cv blocked")
     if count - -(-count // number) < 3:
         raise InputError(f"--cv {scheme} leaves under 3 of the {count} usable rows to fit on; use --cv loo")
     if scheme == "loo":

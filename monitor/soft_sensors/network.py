@@ -7,10 +7,10 @@ import numpy as np
 from monitor.records import Array
 
 _VALIDATION_SHARE = 0.2
-_MOST_STEPS = 150
+_MAX_STEPS = 150
 # Training stops after this many steps without a better validation error.
 _PATIENCE = 20
-_MOST_DAMPING = 1e10
+_MAX_DAMPING = 1e10
 
 
 class Network(NamedTuple):
@@ -52,19 +52,19 @@ def train_network(
     identity = np.eye(len(weights))
     damping, best, best_step = float(len(x)), weights, 0
     curve: list[tuple[float, float]] = []
-    for step in range(_MOST_STEPS):
+    for step in range(_MAX_STEPS):
         network = unpack(weights)
         errors = y - network.predict(x)
         curve.append((_rms(errors), _rms(held_y - network.predict(held_x))))
         if curve[-1][1] < curve[best_step][1]:
             best, best_step = weights, step
-        if step - best_step >= _PATIENCE or damping > _MOST_DAMPING:
+        if step - best_step >= _PATIENCE or damping > _MAX_DAMPING:
             break
         inward = (padded[:, :, None] * network.unit_slopes(x)[:, None, :]).reshape(len(x), -1)
         jacobian = np.column_stack([inward, network.units(x), padded[:, -1]])
         curvature, downhill = jacobian.T @ jacobian, jacobian.T @ errors - decay * weights
         before = cost(weights)
-        while damping <= _MOST_DAMPING:
+        while damping <= _MAX_DAMPING:
             trial = weights + np.linalg.solve(curvature + (decay + damping) * identity, downhill)
             if cost(trial) < before:
                 weights, damping = trial, max(damping / 3, 1e-7)

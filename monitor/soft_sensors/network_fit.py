@@ -13,12 +13,12 @@ from monitor.soft_sensors.options import Options
 from monitor.soft_sensors.products import Products, Splitter
 from monitor.soft_sensors.results import Fit
 
-FEWEST_ROWS = 20
-MOST_WEIGHTS = 2000
+MIN_ROWS = 20
+MAX_WEIGHTS = 2000
 # One network's luck with its start and its validation split shows; the mean of several is steady.
 _MEMBERS = 5
 # Each member learns from a sample of this many rows, which is ample for so few weights.
-_MOST_ROWS = 3000
+_MAX_ROWS = 3000
 # Without --min-share, cross-validation chooses among these. Whole powers of ten would skip too many sizes.
 _SHARES = np.geomspace(0.1, 1e-8, 15)
 
@@ -38,10 +38,8 @@ class _Committee(NamedTuple):
 
 
 def fit_network(design: Design, folds: list[Indices], options: Options) -> Fit:
-    if len(design) < FEWEST_ROWS:
-        raise InputError(
-            f"a network needs {FEWEST_ROWS} rows, but {len(design)} are usable; use --method pls"
-        )
+    if len(design) < MIN_ROWS:
+        raise InputError(f"a network needs {MIN_ROWS} rows, but {len(design)} are usable; use --method pls")
     splitter = Splitter(design, options.scale, folds)
     whole = splitter.whole()
     shares = whole.axes[0] / whole.x_total
@@ -85,9 +83,9 @@ def _sizes(shares: Array, asked: int | None, options: Options) -> list[int]:
         sizes = sorted(
             {int(np.clip((shares >= least).sum(), 1, options.max_components)) for least in _SHARES}
         )
-    if (sizes[-1] + 2) * options.hidden > MOST_WEIGHTS:
+    if (sizes[-1] + 2) * options.hidden > MAX_WEIGHTS:
         raise InputError(
-            f"{sizes[-1]} components into {options.hidden} units make over {MOST_WEIGHTS} weights; "
+            f"{sizes[-1]} components into {options.hidden} units make over {MAX_WEIGHTS} weights; "
             "lower --components or --hidden, or raise --min-share"
         )
     return sizes
@@ -101,7 +99,7 @@ def _train(design: Design, products: Products, size: int, options: Options) -> _
     random = np.random.default_rng(options.seed)
     members, curves = [], []
     for _ in range(_MEMBERS):
-        sample = design.take(random.choice(len(design), min(len(design), _MOST_ROWS), replace=False))
+        sample = design.take(random.choice(len(design), min(len(design), _MAX_ROWS), replace=False))
         x, y = sample.times(rotation) + offset, (sample.y[:, 0] - mean) / deviation
         member, curve = train_network(x, y, options.hidden, options.decay, random)
         members.append(member)

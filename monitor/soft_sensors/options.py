@@ -7,7 +7,7 @@ from monitor.records import name_some
 from monitor.stats.components import parse_rule
 
 METHODS = ("pls", "pcr", "mlr", "cls", "network")
-MOST_HIDDEN_UNITS = 50
+MAX_HIDDEN_UNITS = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,7 @@ class Options:
             (self.max_components >= 1, "--max-components must be 1 or more"),
             (self.lags >= 0, f"--lags must be 0 or more, not {self.lags}"),
             (0 <= self.test_share < 1, f"--test-share must be from 0 to below 1, not {self.test_share}"),
-            (1 <= self.hidden <= MOST_HIDDEN_UNITS, f"--hidden must be from 1 to {MOST_HIDDEN_UNITS}"),
+            (1 <= self.hidden <= MAX_HIDDEN_UNITS, f"--hidden must be from 1 to {MAX_HIDDEN_UNITS}"),
             (self.min_share is None or 0 < self.min_share < 1, "--min-share must be between 0 and 1"),
             (self.min_share is None or self.method == "network", "--min-share is for --method network"),
             (self.min_share is None or not sized, "give --components or --min-share, not both"),

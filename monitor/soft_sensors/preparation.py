@@ -16,8 +16,8 @@ from monitor.stats.region_fit import fit_region
 from monitor.stats.scaling import check_scale, is_constant, usable_tags, without_wild
 from monitor.times import GAP_PERIODS
 
-FEWEST_ROWS = 4
-MOST_FEATURES = 20_000
+MIN_ROWS = 4
+MAX_FEATURES = 20_000
 # Measured inputs teach better than estimated ones, so incomplete rows are dropped while they are this rare.
 _RARE = 0.1
 # A target is held if it changes on at most this share of its rows, yet has too many values to be a state.
@@ -91,8 +91,8 @@ def stretches(times: Array | None, count: int, period: float | None) -> list[sli
 
 def _check_targets(targets: Sequence[str], y: Array) -> None:
     for target, count in zip(targets, np.isfinite(y).sum(axis=0), strict=True):
-        if count < FEWEST_ROWS:
-            raise InputError(f"a fit needs {FEWEST_ROWS} values of the target {target!r}, but it has {count}")
+        if count < MIN_ROWS:
+            raise InputError(f"a fit needs {MIN_ROWS} values of the target {target!r}, but it has {count}")
     for column in np.flatnonzero(is_constant(y)):
         raise InputError(f"the target {targets[int(column)]!r} is constant, so there is nothing to predict")
 
@@ -101,13 +101,13 @@ def _inputs(
     table: Table, targets: Sequence[str], options: Options
 ) -> tuple[list[str], Array, dict[str, str]]:
     tags, set_aside = usable_tags(table, options.exclude, targets)
-    if options.lags > len(table.values) - FEWEST_ROWS:
+    if options.lags > len(table.values) - MIN_ROWS:
         raise InputError(
             f"--lags {options.lags} leaves too few of the {len(table.values)} rows; use fewer lags"
         )
-    if options.lags and len(tags) * (options.lags + 1) > MOST_FEATURES:
+    if options.lags and len(tags) * (options.lags + 1) > MAX_FEATURES:
         raise InputError(
-            f"{len(tags)} inputs with {options.lags} lags make over {MOST_FEATURES} coefficients; "
+            f"{len(tags)} inputs with {options.lags} lags make over {MAX_FEATURES} coefficients; "
             "use fewer lags, or --exclude some tags"
         )
     values = table.values.take(table.columns(tags), axis=1)
@@ -147,9 +147,9 @@ def _rows(names: list[str], measured: Mask, usable: Mask, complete: Mask, notes:
         rows = rows[complete[rows]]
     else:
         notes.append(f"{name_some(names)}: missing inputs were estimated from the others in {estimated} rows")
-    if len(rows) < FEWEST_ROWS:
+    if len(rows) < MIN_ROWS:
         raise InputError(
-            f"a fit needs {FEWEST_ROWS} rows with both {name_some(names)} and the inputs, but there are "
+            f"a fit needs {MIN_ROWS} rows with both {name_some(names)} and the inputs, but there are "
             f"{len(rows)}; put them on one clock with --period, or --exclude the sparse inputs"
         )
     if lost := int(measured.sum()) - len(rows):

@@ -11,7 +11,7 @@ from monitor.stats.decomposition import correlation_of, decompose, signs
 _RANDOM_STARTS = 10
 _TRIAL_ROUNDS = 25
 _ROUGH_ROUNDS = 10
-_MOST_ROUNDS = 2000
+_MAX_ROUNDS = 2000
 # Of the mean log-likelihood, per tag.
 _TOLERANCE = 1e-9
 
@@ -35,7 +35,7 @@ def fit_factors(covariance: Array, count: int, least_noise: float = 1e-8) -> Fac
     # The likelihood has local peaks, so several starts get a short climb and the best goes on.
     trials = [_climb(correlation, start, least_noise, _TRIAL_ROUNDS) for start in _starts(correlation, count)]
     best = max(trials, key=lambda trial: round(trial[1], 6))[0]
-    state, likelihood, converged = _climb(correlation, best, least_noise, _MOST_ROUNDS)
+    state, likelihood, converged = _climb(correlation, best, least_noise, _MAX_ROUNDS)
 
     loadings, noise = state[:, :-1], np.exp(state[:, -1])
     loadings = loadings @ decompose(loadings.T / noise @ loadings).eigenvectors
@@ -62,7 +62,7 @@ def varimax(loadings: Array) -> Array:
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     unit = loadings / np.where(lengths > 0, lengths, 1)
     rotation = np.eye(loadings.shape[1])
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         turned = unit @ rotation
         squares = turned**2
         # The added multiple of the last rotation damps a swing between two rotations of equal merit.

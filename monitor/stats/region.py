@@ -9,7 +9,7 @@ import numpy as np
 from monitor.records import Array, Mask
 
 # A row that lacks more than this share of its inputs is not estimated.
-MOST_MISSING = 0.25
+MAX_MISSING = 0.25
 _CELLS_AT_ONCE = 1 << 22
 
 
@@ -53,7 +53,7 @@ class Region(msgspec.Struct, kw_only=True, dict=True):
             return Filled(scaled, None, np.ones(len(scaled), bool))
         scaled[missing] = 0
         counts = missing.sum(axis=1)
-        usable = counts <= MOST_MISSING * len(self.means)
+        usable = counts <= MAX_MISSING * len(self.means)
         doubts = np.zeros_like(scaled)
         for count in np.unique(counts[usable & (counts > 0)]):
             rows = np.flatnonzero(counts == count)

@@ -6,12 +6,12 @@ import numpy as np
 from monitor.records import Array
 from monitor.stats.region import Region
 
-_MOST_ROWS = 20_000
-_MOST_COMPONENTS = 50
+_MAX_ROWS = 20_000
+_MAX_COMPONENTS = 50
 _VARIANCE_KEPT = 0.99
 # No live sensor agrees with the others to better than 1% of its standard deviation.
-_LEAST_NOISE = 1e-4
-_AMPLE_ROWS = 20 * _MOST_COMPONENTS
+_MIN_NOISE = 1e-4
+_AMPLE_ROWS = 20 * _MAX_COMPONENTS
 _FOLDS = 5
 _FILLING_ROUNDS = 5
 # The limits stand this far beyond the quantile, so that the rim of normal operation is still inside.
@@ -20,8 +20,8 @@ _QUANTILE, _ALLOWANCE = 0.995, 1.5
 
 def fit_region(values: Array) -> Region:
     means, deviations = np.nanmean(values, axis=0), np.nanstd(values, axis=0, ddof=1)
-    if len(values) > _MOST_ROWS:
-        values = values[np.random.default_rng(0).choice(len(values), _MOST_ROWS, replace=False)]
+    if len(values) > _MAX_ROWS:
+        values = values[np.random.default_rng(0).choice(len(values), _MAX_ROWS, replace=False)]
     scaled = np.nan_to_num((values - means) / deviations)
     region = _principal(scaled, means, deviations)
     for _ in range(_FILLING_ROUNDS if np.isnan(values).any() else 0):
@@ -29,7 +29,7 @@ def fit_region(values: Array) -> Region:
         region = _principal(scaled, means, deviations)
 
     limits = _ALLOWANCE * np.quantile(_fair_distances(region, scaled), _QUANTILE, axis=0)
-    return msgspec.structs.replace(region, limits=np.maximum(limits, _LEAST_NOISE * (100 + len(means))))
+    return msgspec.structs.replace(region, limits=np.maximum(limits, _MIN_NOISE * (100 + len(means))))
 
 
 def _fair_distances(region: Region, scaled: Array) -> Array:
@@ -51,8 +51,8 @@ def _principal(scaled: Array, means: Array, deviations: Array, count: int | None
     variances = np.maximum(squares[::-1], 0) / (rows - 1)
     if count is None:
         enough = int(np.searchsorted(np.cumsum(variances), _VARIANCE_KEPT * variances.sum())) + 1
-        count = min(enough, _MOST_COMPONENTS, max(1, rows // 5))
-    count = min(count, int((variances > _LEAST_NOISE).sum()))
+        count = min(enough, _MAX_COMPONENTS, max(1, rows // 5))
+    count = min(count, int((variances > _MIN_NOISE).sum()))
     loadings = vectors[:, ::-1][:, :count]
     if wide:
         loadings = scaled.T @ loadings / np.sqrt(variances[:count] * (rows - 1))
@@ -61,6 +61,6 @@ def _principal(scaled: Array, means: Array, deviations: Array, count: int | None
         deviations=deviations,
         loadings=np.ascontiguousarray(loadings),
         variances=variances[:count],
-        noise=max(float(variances[count:].sum()) / max(1, width - count), _LEAST_NOISE),
+        noise=max(float(variances[count:].sum()) / max(1, width - count), _MIN_NOISE),
         limits=np.full(3, np.inf),
     )

@@ -33,7 +33,7 @@ PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
 """
 # While the disk fails, this many events wait in memory.
-MOST_UNSAVED = 100_000
+MAX_UNSAVED = 100_000
 _PRUNE_EVERY = 5.0
 _PRUNE_AT_ONCE = 20_000
 
@@ -49,7 +49,7 @@ class Journal:
         self._path = folder / "journal.sqlite"
         self._owner = _claim(folder)
         self._lock = threading.Lock()
-        self._unsaved: deque[tuple[int, float, str, bytes]] = deque(maxlen=MOST_UNSAVED)
+        self._unsaved: deque[tuple[int, float, str, bytes]] = deque(maxlen=MAX_UNSAVED)
         self._unsaved_alarms: dict[tuple[str, str], bytes | None] = {}
         self._unsaved_units: dict[str, tuple[str | None, bool]] = {}
         self._saved_units: dict[str, tuple[str | None, bool]] = {}

@@ -40,7 +40,7 @@ _CLOCK = (
 _SHAPES = [(re.compile(date + _CLOCK, re.IGNORECASE), form) for date, form in _DATES]
 TIME_OF_DAY = re.compile(rf"({_HALF}\s*)?\d\d?:\d\d(:\d\d([.,]\d+)?)?(\s*{_HALF})?", re.IGNORECASE)
 _PADDING = " \t\r\n\0\xa0"
-_MOST_SHAPES = 40
+_MAX_SHAPES = 40
 _EXCEL_EPOCH_DAYS = 25569
 # 1900 to 2300. Outside it, a year was cut short or mistyped.
 _EARLIEST, _LATEST = -2.21e9, 1.05e10
@@ -181,7 +181,7 @@ def _parse(text: pl.Series, date: str, date_form: str) -> tuple[Array, Mask]:
     """Cells share one way to write the date, but may differ in the clock: midnight is often left out."""
     seconds, zoned = np.full(len(text), np.nan), np.zeros(len(text), bool)
     rows, tried = np.arange(len(text)), set()
-    for _ in range(_MOST_SHAPES):
+    for _ in range(_MAX_SHAPES):
         shapes = (_shape(cell) for cell in text.head(1000) if cell)
         shape = next((s for s in shapes if s and s.date == date and s not in tried), None)
         if shape is None:

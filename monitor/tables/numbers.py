@@ -29,7 +29,7 @@ _BOOLEANS = {
     **dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина"], 1.0),
     **dict.fromkeys(["false", "falsch", "faux", "falso", "onwaar", "ложь"], 0.0),
 }
-_MOST_WORDS = 200
+_MAX_WORDS = 200
 
 
 def is_number(text: str) -> bool:
@@ -121,5 +121,5 @@ class NumberReader:
                 worth[text] = by_mark.get(mark or ".", next(iter(by_mark.values())))
             elif text:
                 worth[text] = BAD
-                words[text if text in words or len(words) < _MOST_WORDS else "other text"] += counts[text]
+                words[text if text in words or len(words) < _MAX_WORDS else "other text"] += counts[text]
         return np.array([worth[text] for text in texts])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.assembler import Assembler
+from monitor.engine.ingest.assembler import Assembler
 from monitor.errors import TableError
 from monitor.records import Array, Indices, Table
 from monitor.tables.matrix import GrowingMatrix
@@ -16,7 +16,7 @@ from monitor.tables.words import counted
 from monitor.times import format_duration, format_time
 
 _BATCH = 200_000
-_MOST_CELLS = 1_000_000_000
+_MAX_CELLS = 1_000_000_000
 # So many second values may be corrections. Many more are another series under the same name.
 _FEW_CLASHES = 20
 _ROUND_PERIODS = np.array(
@@ -129,7 +129,7 @@ def _assemble(
 ) -> Table:
     period = assembler.period
     n_rows = math.ceil(np.minimum(np.diff(stamps), assembler.silence).sum() / period)
-    if n_rows * len(outline.tags) > _MOST_CELLS:
+    if n_rows * len(outline.tags) > _MAX_CELLS:
         raise TableError(
             f"a row every {format_duration(period)} makes {n_rows:,} rows; pass a longer --period"
         )

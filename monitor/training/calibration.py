@@ -14,7 +14,7 @@ from monitor.training.method import Method
 from monitor.training.rows import Part, Rows
 
 # Long data is scored in evenly spread stretches, up to about this many values in all.
-_SAMPLE_CELLS, _FEWEST_SAMPLED, _STRETCH = 4_000_000, 20_000, 1000
+_SAMPLE_CELLS, _MIN_SAMPLED, _STRETCH = 4_000_000, 20_000, 1000
 # Rows scored before a stretch, to give the detector its history.
 _LEAD = 24
 # The tail is fitted to about this many scores.
@@ -60,7 +60,7 @@ def score_held_out(method: Method) -> HeldOut:
 def stretches(rows: Rows) -> Iterator[tuple[Part, list[tuple[Indices, int]]]]:
     """For each part, unbroken stretches to score: their rows, and how many of those only lead in."""
     numbers, breaks = rows.numbers, rows.breaks
-    wanted = max(_SAMPLE_CELLS // len(rows.source.columns), _FEWEST_SAMPLED)
+    wanted = max(_SAMPLE_CELLS // len(rows.source.columns), _MIN_SAMPLED)
     stride = max(_STRETCH, _STRETCH * len(numbers) // wanted)
     end = 0
     for part in rows.parts:

@@ -10,7 +10,7 @@ from monitor.training.method import Method
 from monitor.training.rows import Rows
 
 # An exact relation, such as c = a + b, still holds only to the rounding of its tags.
-_LEAST_VARIANCE = 1e-6
+_MIN_VARIANCE = 1e-6
 
 
 class ClassicMethod(Method):
@@ -29,7 +29,7 @@ class ClassicMethod(Method):
             means=rows.moments.mean,
             deviations=self.rows.scale,
             loadings=vectors[:, : self.components].copy(),
-            variances=np.maximum(eigenvalues[: self.components], _LEAST_VARIANCE),
+            variances=np.maximum(eigenvalues[: self.components], _MIN_VARIANCE),
             noise=float(self._residual(eigenvalues).mean()),
         )
 
@@ -41,4 +41,4 @@ class ClassicMethod(Method):
 
     def _residual(self, eigenvalues: Array) -> Array:
         left_out = eigenvalues[self.components :]
-        return np.maximum(left_out if len(left_out) else np.zeros(1), _LEAST_VARIANCE)
+        return np.maximum(left_out if len(left_out) else np.zeros(1), _MIN_VARIANCE)

@@ -5,26 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.baseline import MOST_MODES
+from monitor.baseline import MAX_MODES
 from monitor.records import Array, Indices, Mask
 from monitor.stats.moments import Moments
 from monitor.stats.precision import inverse
-from monitor.training.upsets import MOST_SET_ASIDE, ROUTINE
+from monitor.training.upsets import MAX_SET_ASIDE, ROUTINE
 
-_MOST_TAGS, _COMPONENTS, _BINS = 100, 6, 40
+_MAX_TAGS, _COMPONENTS, _BINS = 100, 6, 40
 # A cut goes where rows are at most this dense, against the lower of the peaks on its two sides.
 _VALLEY, _WORTH_TURNING = 0.25, 0.6
 # A cut is crossed at most this often for each row on its smaller side: visits last about 30 rows or more.
-_MOST_CROSSINGS = 0.07
+_MAX_CROSSINGS = 0.07
 # A mode has at least the first share of the rows. With less than the second, it must recur.
-_LEAST_SHARE, _LARGE_SHARE, _ASTRAY = 0.02, 0.05, 5
+_MIN_SHARE, _LARGE_SHARE, _ASTRAY = 0.02, 0.05, 5
 # How far apart two modes are at the least, in the sum of their deviations.
 _PLAIN, _DISTINCT = 4.0, 3.0
 # Groups differ in one tag alone where they are no farther apart than this without it.
 _ALIKE = 2.0
-_MOST_PLAIN, _FEWEST_LOADS, _OFF_LINE = 8, 4, 0.05
+_MAX_PLAIN, _MIN_LOADS, _OFF_LINE = 8, 4, 0.05
 # A tag with fewer changes than this is a set-point or a lab result. Its steps prove no mode.
-_FEWEST_CHANGES = 40
+_MIN_CHANGES = 40
 _RIDGE = 0.02
 
 
@@ -40,12 +40,12 @@ class Clusters:
     def __init__(self, values: Array, following: Array, fewest: float, readings_only: bool) -> None:
         low, high = np.quantile(values, [0.005, 0.995], axis=0, method="nearest")
         changes = np.count_nonzero(values[1:] != values[:-1], axis=0)
-        tags = np.flatnonzero((high > low) & (changes >= _FEWEST_CHANGES * readings_only))
-        if len(tags) > _MOST_TAGS:
-            tags = tags[_valleys(values[:, tags], 1)[0].argsort()[:_MOST_TAGS]]
+        tags = np.flatnonzero((high > low) & (changes >= _MIN_CHANGES * readings_only))
+        if len(tags) > _MAX_TAGS:
+            tags = tags[_valleys(values[:, tags], 1)[0].argsort()[:_MAX_TAGS]]
         both = np.stack([values[:, tags], following[:, tags]]).clip(low[tags], high[tags])
         self._values, self._following = (both - both[0].mean(axis=0)) / both[0].std(axis=0)
-        self._fewest = max(fewest, 4, _LEAST_SHARE * len(values))
+        self._fewest = max(fewest, 4, _MIN_SHARE * len(values))
         # Rows with no time order cannot show that a mode lasts.
         self._ordered = (self._values * self._following).mean(axis=0).max(initial=0) > 0.3
 
@@ -54,15 +54,15 @@ class Clusters:
         groups = self._states(_PLAIN)
         large = self._large(groups)
         recurring = any(self._visits(group) >= ROUTINE for group in groups[1:large])
-        if len(groups[0]) >= (1 - MOST_SET_ASIDE) * len(self._values) and not recurring:
+        if len(groups[0]) >= (1 - MAX_SET_ASIDE) * len(self._values) and not recurring:
             return []
         modes = self._without_upsets(groups, large)
-        return [] if len(modes) > _MOST_PLAIN or self._are_loads(modes) else modes
+        return [] if len(modes) > _MAX_PLAIN or self._are_loads(modes) else modes
 
     def auto(self) -> list[Indices]:
         groups = self._states(_DISTINCT)
         modes = self._without_upsets(groups, self._large(groups))
-        return modes if len(modes) <= MOST_MODES else []
+        return modes if len(modes) <= MAX_MODES else []
 
     def exactly(self, count: int) -> tuple[list[Indices], bool]:
         """Also whether they are distinct. Where too few are, the largest is halved."""
@@ -84,7 +84,7 @@ class Clusters:
         """
         groups = self._rejoin(self._cut_up(self._ordered), least)
         states = np.arange(len(groups))
-        large = MOST_SET_ASIDE * len(self._values)
+        large = MAX_SET_ASIDE * len(self._values)
         usual = [len(group) > large and self._visits(group) >= ROUTINE for group in groups]
         for a, b in combinations(range(len(groups)), 2):
             if not (usual[a] and usual[b]) and self._separation(groups[a], groups[b], excuse=True) < _ALIKE:
@@ -94,7 +94,7 @@ class Clusters:
 
     def _without_upsets(self, groups: list[Indices], fewest: int) -> list[Indices]:
         """Drops the smallest groups that do not recur, up to the share that upsets may have."""
-        kept, spare = groups[:fewest], MOST_SET_ASIDE * len(self._values)
+        kept, spare = groups[:fewest], MAX_SET_ASIDE * len(self._values)
         for group in reversed(groups[fewest:]):
             if len(group) <= spare and self._visits(group) < ROUTINE:
                 spare -= len(group)
@@ -111,7 +111,7 @@ class Clusters:
 
     def _are_loads(self, groups: list[Indices]) -> bool:
         """Levels along one line that never come back. The next will be new, and one model covers it."""
-        if len(groups) < _FEWEST_LOADS or min(map(self._visits, groups)) > 1:
+        if len(groups) < _MIN_LOADS or min(map(self._visits, groups)) > 1:
             return False
         means = np.array([self._values[group].mean(axis=0) for group in groups])
         spans = np.linalg.svdvals(means - means.mean(axis=0))
@@ -122,7 +122,7 @@ class Clusters:
         groups: list[Indices] = []
         while waiting:
             group = waiting.pop(0)
-            side = self._cut(group, lasting) if len(waiting) + len(groups) < 2 * MOST_MODES else None
+            side = self._cut(group, lasting) if len(waiting) + len(groups) < 2 * MAX_MODES else None
             if side is None:
                 groups.append(group)
             else:
@@ -143,7 +143,7 @@ class Clusters:
                 sides = positions > levels
                 smaller = np.minimum(sides.sum(axis=0), (~sides).sum(axis=0))
                 crossings = (sides != (following @ axes > levels)).sum(axis=0)
-                depths[(crossings > _MOST_CROSSINGS * smaller) & (depths < _VALLEY)] = np.inf
+                depths[(crossings > _MAX_CROSSINGS * smaller) & (depths < _VALLEY)] = np.inf
             return [_Cut(depths[at], axes[:, at], levels[at]) for at in depths.argsort()[:3]]
 
         found = cuts(np.hstack([_components(values), np.eye(values.shape[1])]))

@@ -16,16 +16,16 @@ from monitor.training.calibration import stretches
 from monitor.training.method import Method
 from monitor.training.rows import Part, Rows
 
-_MOST_LAGS = 2
+_MAX_LAGS = 2
 # Bounds the width of a row with its past, and so the cost of a fit.
-_MOST_INPUTS = 1000
+_MAX_INPUTS = 1000
 # Each lag takes at least this many more rows, and two for each tag.
 _ROWS_PER_LAG = 50
 # The predictor is pulled towards 0 with the weight of this many rows.
 _RIDGE_ROWS = 5
 # Wandering is judged from the means of this many blocks. Those of a random walk stray by about its
 # variance, and it goes on to stray by several times that.
-_WANDER_BLOCKS, _WANDER_FACTOR, _MOST_WANDER = 5, 5.0, 8.0
+_WANDER_BLOCKS, _WANDER_FACTOR, _MAX_WANDER = 5, 5.0, 8.0
 # Q's input is bounded at this many times its upper decile.
 _SURPRISE_BOUND = 3.0
 # A row is a jolt if it alone takes Q this share of the way to its limit. Its echo can do the rest.
@@ -62,8 +62,8 @@ class DynamicMethod(Method):
         left_out = self.axes.eigenvalues[self.components :]
         self._noise = rows.noise + min(width / len(rows), 1) ** 4 * left_out.sum() / max(len(left_out), 1)
         self._wander, self._strays = self._wandering()
-        affordable = min(_MOST_INPUTS // width, len(rows) // max(2 * width, _ROWS_PER_LAG)) - 1
-        self._lags = max(0, min(_MOST_LAGS, affordable))
+        affordable = min(_MAX_INPUTS // width, len(rows) // max(2 * width, _ROWS_PER_LAG)) - 1
+        self._lags = max(0, min(_MAX_LAGS, affordable))
         self._history = self._gather_history()
         if not self._past_helps():
             self._lags = 0
@@ -131,7 +131,7 @@ class DynamicMethod(Method):
             strays.append((block.moments.mean - others.mean) / rows.scale)
             errors.append(precision @ strays[-1] / precision.diagonal())
         variances = 1 / definite_inverse(rows.moments.covariance(rows.scale) + noise).diagonal()
-        return np.minimum(_allowance(np.array(errors), variances), _MOST_WANDER), np.array(strays)
+        return np.minimum(_allowance(np.array(errors), variances), _MAX_WANDER), np.array(strays)
 
     def _projection(self, rows: Rows) -> Array:
         covariance, own = rows.moments.covariance(self.rows.scale), np.diag(self._noise + self._wander)

@@ -10,7 +10,7 @@ from monitor.training.classic import ClassicMethod
 from monitor.training.rows import Rows
 
 # The likelihood often peaks where one sensor has no noise at all, and Q would then watch little else.
-_LEAST_NOISE = 0.005
+_MIN_NOISE = 0.005
 
 
 class FactorMethod(ClassicMethod):
@@ -19,7 +19,7 @@ class FactorMethod(ClassicMethod):
     def __init__(self, rows: Rows, components: int | str | None) -> None:
         super().__init__(rows, components)
         covariance = rows.moments.covariance(rows.scale) + np.diag(rows.noise)
-        self._sensor_noise = np.maximum(rough_noise(covariance, self.components, _LEAST_NOISE), rows.noise)
+        self._sensor_noise = np.maximum(rough_noise(covariance, self.components, _MIN_NOISE), rows.noise)
         self._units = rows.scale * np.sqrt(self._sensor_noise)
         self._eigenvalues = decompose(rows.moments.covariance(self._units)).eigenvalues
 

@@ -13,12 +13,12 @@ from monitor.training.calibration import HeldOut
 from monitor.training.classic import ClassicMethod
 from monitor.training.dynamic import DynamicMethod
 from monitor.training.factor import FactorMethod
+from monitor.training.forecast import foresee, slow_tags
 from monitor.training.intake import take_in
 from monitor.training.kernel import KernelMethod
 from monitor.training.method import Method
 from monitor.training.modal import fit_modes
 from monitor.training.modes import split_into_modes
-from monitor.training.outlook import foresee, slow_tags
 from monitor.training.single import Single, fit_single
 from monitor.training.survey import fingerprint
 
@@ -29,7 +29,7 @@ METHODS: dict[str, type[Method]] = {
     "kernel": KernelMethod,
 }
 # Memory grows with the square of this, and time with its cube.
-MOST_TAGS = 3000
+MAX_TAGS = 3000
 
 
 class Training(NamedTuple):
@@ -46,9 +46,9 @@ def fit_baseline(table: Table, settings: Settings, now: float) -> Baseline:
 def fit(table: Table, settings: Settings, now: float) -> Training:
     if settings.method not in METHODS:
         raise InputError(f"method cannot be {settings.method!r}; choose from {', '.join(METHODS)}")
-    if (width := len(table.tags) - len(settings.exclude)) > MOST_TAGS:
+    if (width := len(table.tags) - len(settings.exclude)) > MAX_TAGS:
         raise InputError(
-            f"{width} tags are more than the {MOST_TAGS} that a model takes; split them into units"
+            f"{width} tags are more than the {MAX_TAGS} that a model takes; split them into units"
         )
     kind = METHODS[settings.method]
     intake = take_in(table, settings, kind.fewest_rows)

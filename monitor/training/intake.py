@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from monitor.alarms.running import Comparison, Running, RunState
+from monitor.alarms.running import Condition, Running, RunState
 from monitor.baseline import Settings
 from monitor.errors import InputError
 from monitor.records import RECORDED_ALARM, RECORDED_STOP, Array, Indices, Table, name_some, tag_key
 from monitor.times import GAP_PERIODS, format_duration, sampling_period
+from monitor.training.forecast import longest_delay
 from monitor.training.gaps import fill_gaps
-from monitor.training.outlook import longest_delay
 from monitor.training.rows import Rows, Source
 from monitor.training.survey import Column, survey
 
 # A tag or a row that lacks a larger share of its values is left out.
-_MOST_MISSING = 0.5
+_MAX_MISSING = 0.5
 _RECORDED = {
     RECORDED_STOP: "recorded as stopped",
     RECORDED_ALARM: "recorded in alarm or just before (--new-normal keeps them)",
@@ -72,7 +72,7 @@ def take_in(table: Table, settings: Settings, fewest_rows: int) -> Intake:
 
     lacking = _count_missing(list(columns.values()), len(numbers))
     drop = settings.gaps == "drop"
-    usable = lacking <= (0 if drop else _MOST_MISSING * len(columns))
+    usable = lacking <= (0 if drop else _MAX_MISSING * len(columns))
     left_out["with a missing value" if drop else "mostly missing"] = int((~usable).sum())
     _require_rows(int(usable.sum()), fewest_rows, left_out)
     wild = numbers[np.unique(np.concatenate([column.wild for column in columns.values()]))]
@@ -140,7 +140,7 @@ def _running(table: Table, settings: Settings, period: float | None) -> Running 
         settle = math.ceil(float(settings.settle) / period - 1e-9)
     typed = Running.parse(settings.running)
     when = zip(typed.when, table.columns(typed.tags), strict=True)
-    return Running(tuple(Comparison(table.tags[at], test.sign, test.value) for test, at in when), settle)
+    return Running(tuple(Condition(table.tags[at], test.sign, test.value) for test, at in when), settle)
 
 
 def _sort_tags(
@@ -152,7 +152,7 @@ def _sort_tags(
     outage = int((_count_missing(filled, rows) == len(filled)).sum()) if filled else 0
     columns, constants = {}, {}
     for at, column in surveyed.items():
-        if len(column.missing) - outage > _MOST_MISSING * (rows - outage):
+        if len(column.missing) - outage > _MAX_MISSING * (rows - outage):
             set_aside[names[at]] = f"{len(column.missing) / rows:.0%} of its values are missing"
         elif column.is_constant:
             set_aside[names[at]], constants[names[at]] = f"constant at {column.low + 0:.10g}", column.low

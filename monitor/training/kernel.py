@@ -11,7 +11,7 @@ from monitor.stats.limits import box_limit, t2_limit
 from monitor.training.method import Method
 from monitor.training.rows import Rows
 
-_MOST_LANDMARKS, _MOST_ROWS = 200, 2000
+_MAX_LANDMARKS, _MAX_ROWS = 200, 2000
 # Distances are Mahalanobis's, after each tag is given this share of its variance as noise. More would
 # hide a break in a straight relation behind the large moves; less would let noise swamp the curves.
 _METRIC_NOISE = 0.1
@@ -21,7 +21,7 @@ _WIDTH = 128.0
 # A millionth of the images' whole variance, which is about 2 / _WIDTH.
 _RIDGE = 1e-6 * 2 / _WIDTH
 # Landmarks that are nearly alike span directions that are only rounding error.
-_LEAST_SPAN = 1e-12
+_MIN_SPAN = 1e-12
 # Q allows for a row's distance from the centre up to this many times that of the farthest one seen.
 _REACH = 2.0
 
@@ -32,7 +32,7 @@ class KernelMethod(Method):
     def __init__(self, rows: Rows, components: int | str | None) -> None:
         super().__init__(rows, components)
         # One order for every subset of the rows, so that their models are as alike as can be.
-        self._shuffled = np.random.default_rng(0).permutation(rows.numbers)[: 2 * _MOST_ROWS]
+        self._shuffled = np.random.default_rng(0).permutation(rows.numbers)[: 2 * _MAX_ROWS]
 
     def fit(self, rows: Rows) -> Kernel:
         return (self._whole if rows is self.rows else self._fit(rows))[0]
@@ -83,7 +83,7 @@ class KernelMethod(Method):
 
     def _draw(self, rows: Rows) -> Array:
         """Standardised rows at random, dithered by the noise that each tag may always add."""
-        drawn = self._shuffled[np.isin(self._shuffled, rows.numbers, kind="table")][:_MOST_ROWS]
+        drawn = self._shuffled[np.isin(self._shuffled, rows.numbers, kind="table")][:_MAX_ROWS]
         rising = np.sort(drawn)
         values = rows.source.take(rising)[rising.searchsorted(drawn)]
         standard = (values - rows.moments.mean) / self.rows.scale
@@ -95,7 +95,7 @@ class KernelMethod(Method):
     def _components(self, likeness: Array, chosen: Mask) -> tuple[Array, Array, Array]:
         """PCA of the rows' images within the span of the landmarks' (Nyström's method)."""
         spans, axes = np.linalg.eigh(likeness[chosen])
-        kept = spans > _LEAST_SPAN * spans[-1]
+        kept = spans > _MIN_SPAN * spans[-1]
         to_images = axes[:, kept] / np.sqrt(spans[kept])
         images = likeness @ to_images
         mean = images.mean(axis=0)
@@ -117,7 +117,7 @@ class KernelMethod(Method):
 
 def _choose_landmarks(points: Array) -> Mask:
     """Half are the first rows. Each of the rest is the farthest from those so far, for rare states."""
-    count = min(_MOST_LANDMARKS, len(points) // 2)
+    count = min(_MAX_LANDMARKS, len(points) // 2)
     chosen = np.arange(len(points)) < count // 2
     radii = np.vecdot(points, points)
     gaps = squared_distances(points, points[chosen]).min(axis=1)

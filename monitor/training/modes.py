@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.baseline import MOST_MODES, Settings
+from monitor.baseline import MAX_MODES, Settings
 from monitor.detectors.modal import NO_MODE
 from monitor.errors import InputError
 from monitor.records import Array, Indices, Mask, Table, name_some, tag_key
@@ -16,7 +16,7 @@ from monitor.training.rows import Rows
 
 _SAMPLE_ROWS = 3000
 # No mode is found on fewer rows than this, unless a number of modes was asked for.
-_FEWEST_ROWS = 50
+_MIN_ROWS = 50
 # Modes last where most rows are in visits of this length. Only then are there changes to leave out.
 _LASTING_VISIT, _SHORTEST_VISIT = 30, 9
 # In a mode's deviations: a row is out of it beyond the first, and has settled within the second.
@@ -96,7 +96,7 @@ def _search(intake: Intake, settings: Settings, fewest_rows: int) -> tuple[list[
             f"{count} modes need at least {count * fewest_rows} rows, and there are {len(sample)}; "
             "give a longer period, or ask for fewer modes"
         )
-    fewest = fewest_rows if isinstance(count, int) else max(fewest_rows, _FEWEST_ROWS)
+    fewest = fewest_rows if isinstance(count, int) else max(fewest_rows, _MIN_ROWS)
     if len(sample) < 2 * fewest:
         return [], True
     sample = sample[sample < len(rows) - 1]
@@ -134,10 +134,10 @@ def _by_tag(table: Table, intake: Intake, typed: str, fewest_rows: int) -> Split
     known = np.isfinite(values)
     codes, counts = np.unique(values[known] + 0.0, return_counts=True)
     enough = counts >= fewest_rows
-    if not 0 < enough.sum() <= MOST_MODES or counts[enough].sum() < counts.sum() / 2:
+    if not 0 < enough.sum() <= MAX_MODES or counts[enough].sum() < counts.sum() / 2:
         raise InputError(
             f"the mode tag {tag} has {len(codes):,} different values; it must be a code for up to "
-            f"{MOST_MODES} modes with {fewest_rows} rows or more each. To find modes from the readings, "
+            f"{MAX_MODES} modes with {fewest_rows} rows or more each. To find modes from the readings, "
             "pass --modes auto"
         )
     names = np.array([f"{code:.15g}" for code in codes])

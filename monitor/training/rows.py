@@ -17,10 +17,10 @@ _CHUNK_CELLS = 1 << 16
 _SHORTEST_STRETCH = 30
 
 # No relation between tags is trusted to less than this share of a tag's variance.
-_LEAST_NOISE = 2e-4
+_MIN_NOISE = 2e-4
 # Live values are often rounded more than an export was. Allow one digit fewer than a tag shows or,
 # where it shows more than five, this share of its reading; but only so much of its variance.
-_ACCURACY, _FINEST_STEP, _MOST_ROUNDING = 1e-3, 5e-6, 0.05
+_ACCURACY, _FINEST_STEP, _MAX_ROUNDING = 1e-3, 5e-6, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +124,7 @@ class Rows:
         reading, steps = np.abs(self.moments.mean), self.source.steps
         coarser = np.where(steps > _FINEST_STEP * reading, 10 * steps / np.sqrt(12), np.inf)
         rounding = np.minimum(_ACCURACY * reading, coarser) / self.scale
-        noise: Array = _LEAST_NOISE + np.minimum(rounding**2, _MOST_ROUNDING)
+        noise: Array = _MIN_NOISE + np.minimum(rounding**2, _MAX_ROUNDING)
         return noise
 
     def blocks(self, count: int) -> list["Rows"]:

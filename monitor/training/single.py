@@ -12,7 +12,7 @@ from monitor.training.calibration import HeldOut, calibrate, score_held_out
 from monitor.training.intake import Intake
 from monitor.training.method import Method
 from monitor.training.rows import Rows
-from monitor.training.upsets import MOST_SET_ASIDE, describe_upsets, find_upsets, unfinished
+from monitor.training.upsets import MAX_SET_ASIDE, describe_upsets, find_upsets, unfinished
 
 
 class Single(NamedTuple):
@@ -56,7 +56,7 @@ def _without_upsets(intake: Intake, table: Table, is_last: bool) -> _Steady:
         return _Steady(rows, [], end)
     normal = rows.where(~upset)
     intake.rows_left_out["in upsets"] = int(np.count_nonzero(upset))
-    if upset.mean() > MOST_SET_ASIDE / 3:
+    if upset.mean() > MAX_SET_ASIDE / 3:
         intake.notes.append(
             f"{upset.mean():.0%} of the rows were set aside as upsets, and their like will raise alarms. "
             "If they are normal operation, pass --keep-upsets or --modes auto, or train on a period in "

@@ -8,8 +8,8 @@ from monitor.stats.precision import inverse
 from monitor.stats.series import runs
 from monitor.training.rows import Rows
 
-MOST_SET_ASIDE = 0.15
-_FEWEST_ROWS = 50
+MAX_SET_ASIDE = 0.15
+_MIN_ROWS = 50
 # Distances are counted from the median row, in steps of the way from there to the upper quartile.
 # An upset is far on many rows close together, or gross on one. Where brief excursions recur,
 # the limits allow for them.
@@ -22,9 +22,9 @@ ROUTINE = 3
 def find_upsets(rows: Rows, wild: Indices) -> Mask:
     """An entry for each row. The second look is free of what hid behind the first one's finds."""
     upset = known = np.isin(rows.numbers, wild)
-    if known.mean() > MOST_SET_ASIDE:
+    if known.mean() > MAX_SET_ASIDE:
         upset = known = np.zeros(len(rows), bool)
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < _MIN_ROWS:
         return known
     routine = _routine(rows)
     for _ in range(2):
@@ -39,7 +39,7 @@ def unfinished(upset: Mask) -> int:
     """How many of the last rows belong to a long upset that the data never comes back from."""
     starts, ends = runs(upset)
     length = int(len(upset) - starts[-1]) if len(ends) and ends[-1] > len(upset) - _LASTING else 0
-    return length if length and ends[-1] - starts[-1] >= _FEWEST_ROWS else 0
+    return length if length and ends[-1] - starts[-1] >= _MIN_ROWS else 0
 
 
 def describe_upsets(
@@ -67,7 +67,7 @@ def _routine(rows: Rows) -> Mask:
     for column in source.columns[source.steps >= source.spans]:
         values = source.values[rows.numbers, column]
         rare = np.abs(values - np.nanmedian(values)) > 0
-        if rare.mean() < MOST_SET_ASIDE and len(runs(rare)[0]) >= ROUTINE:
+        if rare.mean() < MAX_SET_ASIDE and len(runs(rare)[0]) >= ROUTINE:
             routine |= rare
     return routine
 
@@ -110,8 +110,8 @@ def _outliers(distances: Array) -> Mask:
     # Where most rows are alike, as with on/off tags, the quartile alone is no measure of spread.
     steps = ((distances - middle) / np.maximum(upper - middle, 0.5)).max(axis=0)
     fence = float(_FAR)
-    if (steps > fence).mean() > MOST_SET_ASIDE:
-        fence = float(np.quantile(steps, 1 - MOST_SET_ASIDE))
+    if (steps > fence).mean() > MAX_SET_ASIDE:
+        fence = float(np.quantile(steps, 1 - MAX_SET_ASIDE))
     upset: Mask = steps > max(fence, _GROSS)
     far = np.flatnonzero(steps > fence)
     clusters = _clusters(far)

@@ -5,14 +5,14 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from flask import Blueprint, Response, abort, request
 
+from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import RefusedError
-from monitor.alarms.orders import Order
 from monitor.errors import InputError
 from monitor.service import Service
 from monitor.storage.store import UnavailableError
 from monitor.times import parse_duration
 
-MOST_EVENTS = 10_000
+MAX_EVENTS = 10_000
 LONGEST_SHELF = 30 * 86400
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class _Shelf(_Action):
 
 class _EventQuery(msgspec.Struct):
     after: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] = 0
-    limit: Annotated[int, msgspec.Meta(ge=1, le=MOST_EVENTS)] = MOST_EVENTS
+    limit: Annotated[int, msgspec.Meta(ge=1, le=MAX_EVENTS)] = MAX_EVENTS
     newest: bool = False
 
 
@@ -42,7 +42,7 @@ def json_response(value: Any, status: int = 200) -> Response:
 def alarm_api(service: Service) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
 
-    def act(asked: _Action, order: Order) -> Response:
+    def act(asked: _Action, order: OperatorAction) -> Response:
         try:
             return json_response(service.act(asked.unit, asked.alarm, order))
         except KeyError:
@@ -65,7 +65,7 @@ def alarm_api(service: Service) -> Blueprint:
     @api.post("/alarms/ack")
     def acknowledge() -> Response:
         asked = _body(_Action)
-        return act(asked, Order("acknowledge", asked.alarm, asked.by, asked.reason))
+        return act(asked, OperatorAction("acknowledge", asked.alarm, asked.by, asked.reason))
 
     @api.post("/alarms/shelve")
     def shelve() -> Response:
@@ -73,12 +73,12 @@ def alarm_api(service: Service) -> Blueprint:
         seconds = parse_duration(asked.duration)
         if not 0 < seconds <= LONGEST_SHELF:
             abort(400, "a shelf lasts longer than 0s and at most 30d")
-        return act(asked, Order("shelve", asked.alarm, asked.by, asked.reason, seconds))
+        return act(asked, OperatorAction("shelve", asked.alarm, asked.by, asked.reason, seconds))
 
     @api.post("/alarms/unshelve")
     def unshelve() -> Response:
         asked = _body(_Action)
-        return act(asked, Order("unshelve", asked.alarm, asked.by, asked.reason))
+        return act(asked, OperatorAction("unshelve", asked.alarm, asked.by, asked.reason))
 
     @api.errorhandler(InputError)
     @api.errorhandler(msgspec.DecodeError)

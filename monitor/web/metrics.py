@@ -6,12 +6,12 @@ from importlib.metadata import version
 from flask import Blueprint, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
 
+from monitor.engine.ingest.wire import REASONS
 from monitor.service import Service
 from monitor.times import Now
 from monitor.web import unit_metrics
 from monitor.web.exposition import Exposition, label
-from monitor.web.views import Figures, Glance, Vitals
-from monitor.wire import REASONS
+from monitor.web.views import Figures, HealthSnapshot, Snapshot
 
 FAMILIES = unit_metrics.FAMILIES | {
     "build_info": "The versions of pcamon and Python.",
@@ -34,34 +34,36 @@ def metrics_page(service: Service) -> Blueprint:
     ProcessCollector(registry=process)
     build = f"{label('version', version('pcamon'))},{label('python', platform.python_version())}"
 
-    def gather(now: Now) -> tuple[Vitals, list[tuple[Glance, Figures]]]:
-        return Vitals.of(service, now), [(Glance.of(u), Figures.of(u, now)) for u in service.units.values()]
+    def gather(now: Now) -> tuple[HealthSnapshot, list[tuple[Snapshot, Figures]]]:
+        return HealthSnapshot.of(service, now), [
+            (Snapshot.of(u), Figures.of(u, now)) for u in service.units.values()
+        ]
 
     @blueprint.get("/metrics")
     def metrics() -> Response:
-        vitals, units = service.call(gather)
+        health, units = service.call(gather)
         page = Exposition(FAMILIES)
         page.add("build_info", build, 1)
-        _add_vitals(page, vitals)
-        for glance, figures in units:
-            unit_metrics.add_unit(page, glance, figures)
+        _add_health(page, health)
+        for snapshot, figures in units:
+            unit_metrics.add_unit(page, snapshot, figures)
         body = page.text().encode() + generate_latest(process)
         return Response(body, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return blueprint
 
 
-def _add_vitals(page: Exposition, vitals: Vitals) -> None:
-    for reason in dict.fromkeys([*REASONS, *vitals.rejected]):
-        page.add("messages_rejected_total", label("reason", reason), vitals.rejected.get(reason, 0))
-    for name, connected in vitals.inputs.items():
+def _add_health(page: Exposition, health: HealthSnapshot) -> None:
+    for reason in dict.fromkeys([*REASONS, *health.rejected]):
+        page.add("messages_rejected_total", label("reason", reason), health.rejected.get(reason, 0))
+    for name, connected in health.inputs.items():
         page.add("input_connected", label("input", name), connected)
-    page.add("processing_lag_seconds", "", vitals.lag)
+    page.add("processing_lag_seconds", "", health.lag)
     for result in ("ok", "failed"):
-        page.add("reloads_total", label("result", result), vitals.reloads.get(result, 0))
-    page.add("last_reload_successful", "", not vitals.reload_problem)
-    page.add("journal_healthy", "", not vitals.journal_problem)
-    for progress in vitals.outputs:
+        page.add("reloads_total", label("result", result), health.reloads.get(result, 0))
+    page.add("last_reload_successful", "", not health.reload_problem)
+    page.add("journal_healthy", "", not health.journal_problem)
+    for progress in health.outputs:
         output = label("output", progress.name)
         page.add("output_healthy", output, not progress.problem)
         page.add("output_lag_seconds", output, progress.lag)

@@ -12,7 +12,7 @@ from monitor.service import Service
 from monitor.times import Now
 from monitor.web.api import json_response
 from monitor.web.unit_metrics import SKIPPED
-from monitor.web.views import CONDITIONS, Figures, Glance, Vitals, condition_of
+from monitor.web.views import CONDITIONS, Figures, HealthSnapshot, Snapshot, condition_of
 
 _PRIORITIES = get_args(Priority)
 
@@ -45,29 +45,35 @@ def status_page(service: Service) -> Blueprint:
 
 
 def _status(service: Service, query: _Query) -> dict[str, Any]:
-    now, vitals, glances = service.call(
-        lambda now: (now, Vitals.of(service, now), [Glance.of(unit) for unit in service.units.values()])
+    now, health, snapshots = service.call(
+        lambda now: (
+            now,
+            HealthSnapshot.of(service, now),
+            [Snapshot.of(unit) for unit in service.units.values()],
+        )
     )
-    found = sorted((g for g in glances if query.find.strip().casefold() in g.spec.name.casefold()), key=_rank)
+    found = sorted(
+        (g for g in snapshots if query.find.strip().casefold() in g.spec.name.casefold()), key=_rank
+    )
     alarms = sorted(((a, g) for g in found for a in g.alarms), key=lambda pair: _alarm_rank(pair[0]))
-    shown = next((g for g in glances if g.spec.name == query.unit), found[0] if found else None)
+    shown = next((g for g in snapshots if g.spec.name == query.unit), found[0] if found else None)
     return {
         "now": now.wall,
         "needs_token": service.config.http.token is not None,
-        "conditions": Counter(glance.condition for glance in glances),
+        "conditions": Counter(snapshot.condition for snapshot in snapshots),
         "units_found": len(found),
-        "units": [_row(glance) for glance in found[: query.units]],
+        "units": [_row(snapshot) for snapshot in found[: query.units]],
         "alarms_found": len(alarms),
         "alarms": [_card(*pair) for pair in alarms[: query.alarms]],
         "unit": shown and service.call(lambda now: _in_full(service, shown.spec.name, now)),
-        "service": {**vitals._asdict(), "outputs": [output._asdict() for output in vitals.outputs]},
+        "service": {**health._asdict(), "outputs": [output._asdict() for output in health.outputs]},
     }
 
 
-def _rank(glance: Glance) -> tuple[Any, ...]:
+def _rank(snapshot: Snapshot) -> tuple[Any, ...]:
     """Not by the statistics, or the rows would never hold still."""
-    worst_alarm = min(map(_alarm_rank, glance.alarms), default=())
-    return -CONDITIONS.index(glance.condition), worst_alarm, glance.spec.name
+    worst_alarm = min(map(_alarm_rank, snapshot.alarms), default=())
+    return -CONDITIONS.index(snapshot.condition), worst_alarm, snapshot.spec.name
 
 
 def _alarm_rank(alarm: Event) -> tuple[Any, ...]:
@@ -81,12 +87,12 @@ def _alarm_rank(alarm: Event) -> tuple[Any, ...]:
     )
 
 
-def _row(glance: Glance) -> dict[str, Any]:
-    return {"name": glance.spec.name, "condition": glance.condition, "ratio": glance.ratio}
+def _row(snapshot: Snapshot) -> dict[str, Any]:
+    return {"name": snapshot.spec.name, "condition": snapshot.condition, "ratio": snapshot.ratio}
 
 
-def _card(alarm: Event, glance: Glance) -> dict[str, Any]:
-    suspects = glance.suspects if alarm.alarm == "process" and alarm.active else alarm.suspects
+def _card(alarm: Event, snapshot: Snapshot) -> dict[str, Any]:
+    suspects = snapshot.suspects if alarm.alarm == "process" and alarm.active else alarm.suspects
     return {"event": alarm, "condition": condition_of(alarm), "suspects": suspects}
 
 
@@ -94,13 +100,13 @@ def _in_full(service: Service, name: str, now: Now) -> dict[str, Any] | None:
     # A reload may have taken it away since it was ranked.
     if (unit := service.units.get(name)) is None:
         return None
-    glance, figures, baseline = Glance.of(unit), Figures.of(unit, now), unit.spec.baseline
+    snapshot, figures, baseline = Snapshot.of(unit), Figures.of(unit, now), unit.spec.baseline
     counts = figures.counts
     return {
-        **_row(glance),
-        "latest": glance.latest,
-        "stopped": glance.stopped,
-        "faulty_tags": glance.faulty_tags,
+        **_row(snapshot),
+        "latest": snapshot.latest,
+        "stopped": snapshot.stopped,
+        "faulty_tags": snapshot.faulty_tags,
         "trend": _series(baseline.detector.statistics, unit.gauges.trend(now.wall)),
         "model": {
             "id": unit.spec.model_id,

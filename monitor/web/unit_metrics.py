@@ -3,9 +3,9 @@
 import math
 
 from monitor.engine.gauges import Latest
-from monitor.engine.scored import QUALITIES
+from monitor.engine.results import QUALITIES
 from monitor.web.exposition import Exposition, label
-from monitor.web.views import CONDITIONS, Figures, Glance
+from monitor.web.views import CONDITIONS, Figures, Snapshot
 
 FAMILIES = {
     "unit_info": "The unit's priority.",
@@ -44,19 +44,19 @@ SKIPPED = ("duplicate", "late", "thinned", "failed")
 _FAULTY_TAGS_NAMED = 5
 
 
-def add_unit(page: Exposition, glance: Glance, figures: Figures) -> None:
-    unit = label("unit", glance.spec.name)
-    page.add("unit_info", f"{unit},{label('priority', glance.spec.priority)}", 1)
-    page.add("unit_state", unit, CONDITIONS.index(glance.condition))
-    page.add("unit_stopped", unit, glance.stopped)
+def add_unit(page: Exposition, snapshot: Snapshot, figures: Figures) -> None:
+    unit = label("unit", snapshot.spec.name)
+    page.add("unit_info", f"{unit},{label('priority', snapshot.spec.priority)}", 1)
+    page.add("unit_state", unit, CONDITIONS.index(snapshot.condition))
+    page.add("unit_stopped", unit, snapshot.stopped)
     for add in (_add_counts, _add_statistics, _add_alarms, _add_model):
-        add(page, unit, glance, figures)
-    _add_tags(page, unit, glance)
-    if glance.latest:
-        _add_latest(page, unit, glance.latest)
+        add(page, unit, snapshot, figures)
+    _add_tags(page, unit, snapshot)
+    if snapshot.latest:
+        _add_latest(page, unit, snapshot.latest)
 
 
-def _add_counts(page: Exposition, unit: str, _: Glance, figures: Figures) -> None:
+def _add_counts(page: Exposition, unit: str, _: Snapshot, figures: Figures) -> None:
     counts = figures.counts
     page.add("samples_total", unit, counts.samples)
     page.add("samples_exceeded_total", unit, counts.exceeded)
@@ -69,9 +69,9 @@ def _add_counts(page: Exposition, unit: str, _: Glance, figures: Figures) -> Non
         page.add("samples_skipped_total", f"{unit},{label('reason', reason)}", counts.skipped.get(reason, 0))
 
 
-def _add_statistics(page: Exposition, unit: str, glance: Glance, figures: Figures) -> None:
-    detector = glance.spec.baseline.detector
-    known = glance.latest.statistics if glance.latest else {}
+def _add_statistics(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures) -> None:
+    detector = snapshot.spec.baseline.detector
+    known = snapshot.latest.statistics if snapshot.latest else {}
     for name, usual, peak in zip(detector.statistics, detector.limits.tolist(), figures.peaks, strict=True):
         labels = f"{unit},{label('statistic', name)}"
         page.add("limit", labels, known[name].limit if name in known else usual)
@@ -81,9 +81,9 @@ def _add_statistics(page: Exposition, unit: str, glance: Glance, figures: Figure
             page.add("statistic_peak_ratio", labels, peak)
 
 
-def _add_alarms(page: Exposition, unit: str, glance: Glance, figures: Figures) -> None:
-    standing = {event.alarm: event for event in glance.alarms}
-    for alarm in glance.spec.alarms:
+def _add_alarms(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures) -> None:
+    standing = {event.alarm: event for event in snapshot.alarms}
+    for alarm in snapshot.spec.alarms:
         labels, event = f"{unit},{label('alarm', alarm)}", standing.get(alarm)
         page.add("alarm_active", labels, event.active if event else 0)
         page.add("alarms_raised_total", labels, figures.counts.raised.get(alarm, 0))
@@ -91,8 +91,8 @@ def _add_alarms(page: Exposition, unit: str, glance: Glance, figures: Figures) -
             page.add("alarm_state", f"{labels},{label('state', event.state)}", 1)
 
 
-def _add_model(page: Exposition, unit: str, glance: Glance, figures: Figures) -> None:
-    spec = glance.spec
+def _add_model(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures) -> None:
+    spec = snapshot.spec
     identity = f"{label('model', spec.model_id)},{label('method', spec.baseline.settings.method)}"
     page.add("model_info", f"{unit},{identity}", 1)
     page.add("model_trained_timestamp_seconds", unit, spec.baseline.summary.trained_at)
@@ -101,14 +101,14 @@ def _add_model(page: Exposition, unit: str, glance: Glance, figures: Figures) ->
         page.add("tag_drift_deviations", f"{unit},{label('tag', tag)}", drift)
 
 
-def _add_tags(page: Exposition, unit: str, glance: Glance) -> None:
-    for suspect in glance.suspects:
+def _add_tags(page: Exposition, unit: str, snapshot: Snapshot) -> None:
+    for suspect in snapshot.suspects:
         labels = f"{unit},{label('tag', suspect.tag)}"
         page.add("suspect_value", labels, suspect.value)
         if suspect.share is not None and suspect.expected is not None:
             page.add("suspect_share_ratio", labels, suspect.share)
             page.add("suspect_expected", labels, suspect.expected)
-    for fault, tags in glance.faulty_tags.items():
+    for fault, tags in snapshot.faulty_tags.items():
         labels = f"{unit},{label('fault', fault)}"
         page.add("tags_faulty", labels, len(tags))
         for tag in tags[:_FAULTY_TAGS_NAMED]:

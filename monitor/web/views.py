@@ -22,7 +22,7 @@ def condition_of(alarm: Event) -> str:
     return _WHILE_ACTIVE.get(alarm.alarm, "attention") if alarm.active else "attention"
 
 
-class Glance(NamedTuple):
+class Snapshot(NamedTuple):
     """Enough of a unit to rank it among the others."""
 
     spec: UnitSpec
@@ -31,7 +31,7 @@ class Glance(NamedTuple):
     stopped: bool
 
     @classmethod
-    def of(cls, unit: Unit) -> "Glance":
+    def of(cls, unit: Unit) -> "Snapshot":
         return cls(unit.spec, unit.gauges.latest(), unit.alarms(), unit.state.stopped)
 
     @property
@@ -80,7 +80,7 @@ class Figures(NamedTuple):
         return cls(counts, unit.gauges.peaks(now.wall).tolist(), unit.ageing.state.rate, drift)
 
 
-class Vitals(NamedTuple):
+class HealthSnapshot(NamedTuple):
     """The service's own health."""
 
     rejected: dict[str, int]
@@ -93,7 +93,7 @@ class Vitals(NamedTuple):
     outputs: list[Progress]
 
     @classmethod
-    def of(cls, service: Service, now: Now) -> "Vitals":
+    def of(cls, service: Service, now: Now) -> "HealthSnapshot":
         health = service.health
         inputs: dict[str, bool] = {}
         for source in service.inputs:

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.alarms.latch import OVER, UNDER, UNSURE, Latch
+from monitor.alarms.delay import OVER, UNDER, UNSURE, DelayTimer
 
 BLOCKS = st.lists(st.lists(st.sampled_from([OVER, OVER, UNDER, UNDER, UNSURE]), max_size=12), max_size=12)
 
@@ -11,7 +11,7 @@ BLOCKS = st.lists(st.lists(st.sampled_from([OVER, OVER, UNDER, UNDER, UNSURE]), 
 @settings(max_examples=300)
 @given(BLOCKS, st.integers(1, 4), st.integers(1, 4))
 def test_the_latch_flips_where_counting_sample_by_sample_does(blocks, on_delay, off_delay):
-    latch, active, run = Latch(), False, 0
+    latch, active, run = DelayTimer(), False, 0
     for block in blocks:
         expected = []
         for row, verdict in enumerate(block):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import FactorAnalysis
 
-from tests.support import pcamon, pcamon_json
+from testbed.support import pcamon, pcamon_json
 
 
 def test_benzene_and_xylene_centred(data):

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.cluster.fleet import Fleet
+from testbed.fleet import Fleet
 
 
 @pytest.fixture

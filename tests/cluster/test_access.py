@@ -11,13 +11,13 @@ import nkeys
 import pytest
 import yaml
 
+from monitor.cluster.streams import BUCKET_STREAM
+from monitor.cluster.subjects import ALARM_STREAM, SAMPLE_STREAM, key, subject
 from monitor.daemon.plan import load_plan
 from monitor.daemon.shard import Shard
 from monitor.errors import InputError
-from monitor.jetstream.streams import BUCKET_STREAM
-from monitor.jetstream.subjects import ALARM_STREAM, SAMPLE_STREAM, key, subject
-from tests import plant
-from tests.support import pcamon, program
+from testbed import plant
+from testbed.support import pcamon, program
 
 ROWS = plant.shift((10, {}))
 URL = "nats://127.0.0.1:1"

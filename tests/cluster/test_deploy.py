@@ -6,8 +6,8 @@ import yaml
 from monitor.cli.run import command
 from monitor.daemon.plan import load_plan
 from monitor.daemon.shard import Shard
-from tests import plant
-from tests.support import ROOT, program
+from testbed import plant
+from testbed.support import ROOT, program
 
 TEMPLATE = ROOT / "deploy/systemd/pcamon@.service"
 

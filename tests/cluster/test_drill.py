@@ -1,4 +1,4 @@
-from tests.cluster.drill import by_unit, disturbed, undisturbed, unit_names
+from testbed.drill import by_unit, disturbed, undisturbed, unit_names
 
 
 def test_killed_worker_killed_leader_and_a_third_shard_change_no_event(tmp_path):

@@ -6,11 +6,11 @@ import time
 import msgspec
 import pytest
 
-from monitor.jetstream.streams import BUCKET_STREAM
-from monitor.jetstream.subjects import ALARM_STREAM, BUCKET, SAMPLE_STREAM
-from tests import plant
-from tests.cluster.fleet import wait_until_scored
-from tests.support import eventually, pcamon
+from monitor.cluster.streams import BUCKET_STREAM
+from monitor.cluster.subjects import ALARM_STREAM, BUCKET, SAMPLE_STREAM
+from testbed import plant
+from testbed.fleet import wait_until_scored
+from testbed.support import eventually, pcamon
 
 UPSET = plant.shift((20, {}), (10, plant.FAULT), (120, {}))
 RAISED, CLEARED = ("reactor", 1, "process", "raised"), ("reactor", 2, "process", "cleared")

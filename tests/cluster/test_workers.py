@@ -10,12 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from monitor.client import Subscriber, UnreachableError
+from monitor.cluster.subjects import SAMPLE_STREAM
 from monitor.daemon.shard import Shard
 from monitor.errors import InputError
-from monitor.jetstream.subjects import SAMPLE_STREAM
-from tests import plant
-from tests.cluster.fleet import UNIT_DEFAULTS, wait_until_scored
-from tests.support import eventually, free_port, pcamon
+from testbed import plant
+from testbed.fleet import UNIT_DEFAULTS, wait_until_scored
+from testbed.support import eventually, free_port, pcamon
 
 UPSET = plant.shift((20, {}), (10, plant.FAULT), (120, {}))
 # Of two shards, one each.

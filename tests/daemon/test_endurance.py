@@ -1,4 +1,4 @@
-from tests.daemon import trials
+from testbed import trials
 
 
 def test_kills_at_random_moments_lose_and_repeat_no_event(daemon):

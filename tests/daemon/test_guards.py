@@ -10,9 +10,9 @@ import zmq
 
 from monitor.client import Subscriber
 from monitor.config import Http
-from monitor.wire import MOST_BYTES
-from tests import plant
-from tests.support import eventually, free_port, pcamon
+from monitor.engine.ingest.wire import MAX_BYTES
+from testbed import plant
+from testbed.support import eventually, free_port, pcamon
 
 SHELF = {"unit": "reactor", "by": "shift A", "for": "1h"}
 ROWS = plant.shift((50, {}), (30, plant.FAULT))
@@ -38,7 +38,7 @@ def test_unknown_units_and_tags_make_no_series(daemon):
     assert live.metric("pcamon_messages_rejected_total", reason="unknown_unit") == 1
 
 
-@pytest.mark.parametrize("size", [MOST_BYTES + 1, 8 * MOST_BYTES + 1])
+@pytest.mark.parametrize("size", [MAX_BYTES + 1, 8 * MAX_BYTES + 1])
 def test_a_connecting_input_goes_on_after_an_oversized_message(daemon, size):
     endpoint = f"tcp://127.0.0.1:{free_port()}"
     live = daemon(inputs=[{"kind": "zeromq", "connect": endpoint}]).start()

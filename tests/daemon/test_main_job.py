@@ -8,8 +8,8 @@ import zmq
 
 from monitor.client import Publisher, Subscriber
 from monitor.demo.reactor import TAGS
-from tests import plant
-from tests.support import eventually, free_port, pcamon, pcamon_json
+from testbed import plant
+from testbed.support import eventually, free_port, pcamon, pcamon_json
 
 
 def test_a_replayed_fault_raises_the_events_of_its_backtest(daemon, data, tmp_path):

@@ -8,8 +8,8 @@ import numpy as np
 from monitor.demo.reactor import TAGS
 from monitor.storage.recording import Recording, Stretch
 from monitor.tables import read_table
-from tests import plant
-from tests.support import eventually
+from testbed import plant
+from testbed.support import eventually
 
 ROWS = plant.shift((100, {}), (40, plant.FAULT), (10, {"FI103": np.nan, **plant.FAULT}))
 

@@ -8,8 +8,8 @@ import pytest
 import monitor
 from monitor.demo.reactor import TAGS, Reactor
 from monitor.times import format_time
-from tests import plant
-from tests.support import eventually, pcamon, pcamon_json
+from testbed import plant
+from testbed.support import eventually, pcamon, pcamon_json
 
 
 def test_fouling_makes_a_model_stale_and_one_trained_on_the_recording_takes_over(daemon, tmp_path):

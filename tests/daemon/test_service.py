@@ -11,9 +11,8 @@ from contextlib import closing
 import zmq
 
 from monitor.client import Subscriber
-from tests import plant
-from tests.daemon import trials
-from tests.support import PCAMON, eventually, free_port, pcamon, pcamon_json
+from testbed import plant, trials
+from testbed.support import PCAMON, eventually, free_port, pcamon, pcamon_json
 
 UPSET = plant.shift((50, {}), (30, plant.FAULT))
 ONGOING = plant.shift((100, plant.FAULT))

@@ -3,7 +3,7 @@ import numpy as np
 from monitor.daemon.units import Units
 from monitor.records import Arrivals
 from monitor.times import Now
-from tests import plant
+from testbed import plant
 from tests.engine.driver import Driver
 
 

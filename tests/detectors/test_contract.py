@@ -15,7 +15,7 @@ from monitor import codec
 from monitor.errors import InputError, ModelError
 from monitor.storage.model_file import write_model
 from monitor.training import METHODS
-from tests.synthetic import biased, names, process, train, with_gaps
+from testbed.synthetic import biased, names, process, train, with_gaps
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 TRAINING, LIVE = np.split(process(8000), [2000])

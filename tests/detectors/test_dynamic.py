@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.synthetic import autoregressive, biased, process, train, with_gaps
+from testbed.synthetic import autoregressive, biased, process, train, with_gaps
 
 
 def held(rows, seed):

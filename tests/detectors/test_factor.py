@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.synthetic import biased, train
+from testbed.synthetic import biased, train
 
 RANDOM = np.random.default_rng(0)
 NOISE = np.repeat([0.1, 1.0], 5)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from monitor.training import METHODS
-from tests import plant
-from tests.support import pcamon
+from testbed import plant
+from testbed.support import pcamon
 
 
 @pytest.mark.parametrize("method", METHODS)

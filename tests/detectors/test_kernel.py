@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.detection import pump
-from tests.synthetic import autoregressive, biased, process, train
+from testbed.synthetic import autoregressive, biased, process, train
 
 
 def noisy(*columns):

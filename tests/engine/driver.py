@@ -8,7 +8,7 @@ from monitor.engine.state import UnitState
 from monitor.engine.unit import Unit
 from monitor.records import Arrivals, Table
 from monitor.times import Now
-from tests import plant
+from testbed import plant
 
 
 class Driver:

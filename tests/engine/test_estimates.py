@@ -7,8 +7,8 @@ import pytest
 import zmq
 
 from monitor.demo.reactor import TAGS, Reactor
-from tests import plant
-from tests.support import pcamon
+from testbed import plant
+from testbed.support import pcamon
 
 TARGET = TAGS.index("AI102")
 

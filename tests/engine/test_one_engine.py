@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from monitor import codec
 from monitor.alarms.running import Running
-from monitor.backtest import backtest
 from monitor.demo.reactor import TAGS
+from monitor.engine.backtest import backtest
 from monitor.engine.state import UnitState
 from monitor.records import Table
-from tests import plant
+from testbed import plant
 from tests.engine.driver import Driver
 
 NAN = float("nan")

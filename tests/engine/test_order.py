@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests import plant
+from testbed import plant
 from tests.engine.driver import Driver
 
 ROWS = plant.shift((400, {}))

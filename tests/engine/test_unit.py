@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import monitor
-from monitor.alarms.latch import AlarmRule
+from monitor.alarms.delay import AlarmRule
 from monitor.alarms.running import Running
 from monitor.demo.reactor import TAGS, Reactor
 from monitor.engine.state import UnitState
 from monitor.errors import InputError
-from tests import plant
+from testbed import plant
 from tests.engine.driver import Driver
 
 NAN = float("nan")

@@ -4,7 +4,7 @@ import numpy as np
 
 from monitor.demo.reactor import TAGS
 from monitor.records import ABSENT
-from tests import plant
+from testbed import plant
 
 
 def changes_of(rows, seed=0, period=plant.PERIOD, share=0.85):

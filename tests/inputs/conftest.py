@@ -3,7 +3,7 @@ import json
 import pytest
 import zmq
 
-from tests.inputs.servers import Broker
+from testbed.input_servers import Broker
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from monitor.config.mqtt import Topic
+from monitor.engine.ingest.wire import MAX_BYTES, Intake
 from monitor.inputs.routes import Route
 from monitor.records import ABSENT_BITS
-from monitor.wire import MOST_BYTES, Intake
 
 TAGS = ["FI101", "TIC7.PV", "Druck"]
 T = 1_773_439_200
@@ -141,7 +141,7 @@ def test_retained_messages_count_for_plain_values_only_unless_set():
         pytest.param("telegraf", b'{"metrics":[' * 100_000, "malformed", id="nested"),
         ("kepware", {"values": [{"id": "FI101", "v": 0, "q": 192}]}, "malformed"),
         ("kepware", {"values": [{"id": "FI101", "v": 0, "t": 1e30}]}, "bad_time"),
-        pytest.param("kepware", b" " * (MOST_BYTES + 1), "too_large", id="large"),
+        pytest.param("kepware", b" " * (MAX_BYTES + 1), "too_large", id="large"),
     ],
 )
 def test_a_bad_message_is_counted_and_gives_no_value(form, payload, reason):

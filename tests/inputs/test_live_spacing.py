@@ -5,9 +5,9 @@ import math
 import pytest
 
 from monitor.demo.reactor import TAGS
-from tests import plant
-from tests.plant import PERIOD, START
-from tests.support import eventually
+from testbed import plant
+from testbed.plant import PERIOD, START
+from testbed.support import eventually
 
 ROWS = plant.shift((120, {}))
 

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from monitor.demo.reactor import TAGS
-from tests import plant
+from testbed import plant
+from testbed.support import eventually, free_port, pcamon, program
 from tests.inputs.certificates import make_certificate
 from tests.inputs.changes import changes_of, write_long
-from tests.support import eventually, free_port, pcamon, program
 
 ROWS = plant.shift((300, {}))
 

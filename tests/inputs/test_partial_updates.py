@@ -11,11 +11,11 @@ import monitor
 from monitor import codec
 from monitor.demo.reactor import TAGS
 from monitor.engine.state import UnitState
-from tests import plant
+from testbed import plant
+from testbed.plant import START
+from testbed.support import pcamon
 from tests.engine.driver import Driver
 from tests.inputs.changes import changes_of, scored, send, write_long
-from tests.plant import START
-from tests.support import pcamon
 
 
 def minutely(**options):

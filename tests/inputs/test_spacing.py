@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from tests import plant
+from testbed import plant
+from testbed.plant import PERIOD, START
 from tests.engine.driver import Driver
 from tests.inputs.changes import changes_of, scored, send
-from tests.plant import PERIOD, START
 
 ROWS = plant.shift((200, {}))
 

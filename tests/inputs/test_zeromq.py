@@ -4,7 +4,7 @@ import zmq
 
 from monitor.config.zeromq import ZeromqInput
 from monitor.inputs.zeromq import ZeromqSource
-from tests.support import free_port
+from testbed.support import free_port
 
 
 def test_a_flood_of_large_blocks_meets_back_pressure_before_it_fills_memory():

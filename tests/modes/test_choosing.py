@@ -13,8 +13,8 @@ from monitor.engine.sensors import frozen_after
 from monitor.errors import ModelError
 from monitor.storage.model_file import write_model
 from monitor.training import METHODS
-from tests.grades import Plant
-from tests.synthetic import train, with_gaps
+from testbed.grades import Plant
+from testbed.synthetic import train, with_gaps
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 CODES = np.array([310, 7, 40_000_001.0])

@@ -6,8 +6,8 @@ import pytest
 import monitor
 from benchmarks import detection
 from monitor.errors import InputError
-from tests.grades import Plant
-from tests.synthetic import autoregressive, biased, process, train, with_gaps
+from testbed.grades import Plant
+from testbed.synthetic import autoregressive, biased, process, train, with_gaps
 
 TWO = [(0, 500), (1, 400)] * 3
 

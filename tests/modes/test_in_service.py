@@ -8,11 +8,11 @@ import pytest
 
 import monitor
 from monitor.tables import write_csv
-from tests.grades import Plant
-from tests.live import LiveDaemon
-from tests.plant import times
-from tests.support import pcamon, pcamon_json
-from tests.synthetic import names, train
+from testbed.grades import Plant
+from testbed.live import LiveDaemon
+from testbed.plant import times
+from testbed.support import pcamon, pcamon_json
+from testbed.synthetic import names, train
 
 CAMPAIGNS = [(0, 500), (1, 400), (2, 300)] * 3
 GRADES = np.repeat(*np.array(CAMPAIGNS).T)

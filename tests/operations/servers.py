@@ -9,7 +9,7 @@ from typing import NamedTuple
 import urllib3
 import yaml
 
-from tests.support import eventually, free_port, program
+from testbed.support import eventually, free_port, program
 
 
 class _Program:

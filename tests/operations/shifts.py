@@ -1,8 +1,8 @@
 """Spells of the simulated reactor, fed to a live daemon one after another."""
 
 from monitor.demo.reactor import TAGS, Reactor
-from tests import plant
-from tests.support import pcamon
+from testbed import plant
+from testbed.support import pcamon
 
 
 class Shift:

@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
+from testbed.support import eventually
 from tests.operations.shifts import Shift
-from tests.support import eventually
 
 LABELS = {"alertname": "PcamonAlarm", "unit": "reactor", "alarm": "process", "priority": "medium"}
 

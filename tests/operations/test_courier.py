@@ -5,7 +5,7 @@ import json
 from monitor.config.receivers import WebhookOutput
 from monitor.outputs import open_output
 from monitor.times import Now
-from tests.support import eventually
+from testbed.support import eventually
 
 
 class SharedStore:

@@ -4,9 +4,9 @@ import time
 import yaml
 
 from deploy.grafana.boards import build
-from tests import plant
+from testbed import plant
+from testbed.support import ROOT, eventually
 from tests.operations.shifts import Shift, with_soft_sensor
-from tests.support import ROOT, eventually
 
 FOLDER = ROOT / "deploy/grafana/dashboards"
 VARIABLES = {"$unit": "reactor", "$statistic": "q", "$__rate_interval": "1m", "$__range": "1h"}

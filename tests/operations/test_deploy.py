@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests import plant
+from testbed import plant
+from testbed.support import ROOT, pcamon, program
 from tests.operations.shifts import Shift
-from tests.support import ROOT, pcamon, program
 
 DEPLOY = ROOT / "deploy"
 

@@ -7,9 +7,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.web.metrics import FAMILIES
 from monitor.web.views import CONDITIONS
-from tests import plant
+from testbed import plant
+from testbed.support import ROOT, program
 from tests.operations.shifts import Shift, with_soft_sensor
-from tests.support import ROOT, program
 
 NAN = float("nan")
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import monitor
 from monitor.demo.reactor import TAGS, Reactor
-from tests import plant
+from testbed import plant
 from tests.browser import open_page
 from tests.operations.shifts import Shift, with_soft_sensor
 

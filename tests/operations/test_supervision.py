@@ -7,9 +7,9 @@ import uuid
 
 import pytest
 
-from tests import plant
+from testbed import plant
+from testbed.support import eventually
 from tests.operations.shifts import Shift
-from tests.support import eventually
 
 # Makes the scoring loop hang on its first sample, while the other threads go on.
 HANG = """

@@ -8,9 +8,9 @@ import yaml
 
 from monitor.config import load_config
 from monitor.errors import ConfigError
+from testbed.support import eventually, free_port, program
 from tests.operations.servers import Receiver
 from tests.operations.shifts import Shift
-from tests.support import eventually, free_port, program
 
 
 def journal(live):

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 import monitor
-from monitor.backtest import backtest
+from monitor.engine.backtest import backtest
 from monitor.records import Table
 from monitor.reports.backtest import write_backtest_report
 from monitor.reports.drawing import BLUE
+from testbed.support import pcamon
 from tests.browser import open_page
-from tests.support import pcamon
 
 
 def test_analysis(files, names, look, tmp_path):

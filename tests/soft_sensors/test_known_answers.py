@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
 
-from tests.support import pcamon, pcamon_json
+from testbed.support import pcamon, pcamon_json
 
 LDPE_TARGETS = ["Conv", "Mn", "Mw", "LCB", "SCB"]
 

@@ -4,7 +4,7 @@ import pytest
 from monitor.errors import InputError
 from monitor.stats.components import choose_components, folds_of, parse_rule, press
 from monitor.stats.decomposition import decompose
-from tests.synthetic import process
+from testbed.synthetic import process
 
 
 def test_a_size_factor_points_upward_and_a_tie_goes_to_the_first_tag():

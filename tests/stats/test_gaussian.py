@@ -4,7 +4,7 @@ import pytest
 from monitor.stats.limits import q_limit, t2_limit
 from monitor.stats.moments import Moments
 from monitor.stats.precision import Precision
-from tests.synthetic import process
+from testbed.synthetic import process
 
 
 def test_the_t2_limit_is_that_for_a_new_sample():

@@ -16,9 +16,9 @@ import pytest
 
 from monitor.demo.reactor import TAGS
 from monitor.tables import read_table
-from tests import plant
-from tests.cluster.servers import Client, Servers
-from tests.support import eventually, pcamon
+from testbed import plant
+from testbed.nats_servers import Client, Servers
+from testbed.support import eventually, pcamon
 
 V1 = Path(__file__).parent / "v1"
 LAST_ROWS = json.loads((V1 / "last_rows.json").read_text())

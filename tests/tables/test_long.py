@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from monitor.assembler import Assembler
+from monitor.engine.ingest.assembler import Assembler
 from monitor.errors import TableError
 from monitor.times import format_time
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from monitor.tables import read_table
-from tests.support import pcamon
+from testbed.support import pcamon
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from monitor.tables import read_table, write_csv
-from tests.support import PCAMON, pcamon
+from testbed.support import PCAMON, pcamon
 
 
 def test_cells_of_each_kind(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
-from tests import plant
-from tests.support import pcamon, pcamon_json
+from testbed import plant
+from testbed.support import pcamon, pcamon_json
 
 
 @pytest.fixture

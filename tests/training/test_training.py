@@ -8,7 +8,7 @@ from monitor.baseline import Settings
 from monitor.errors import InputError
 from monitor.records import Table
 from monitor.training import METHODS, fit
-from tests.synthetic import biased, names, process, train, with_gaps
+from testbed.synthetic import biased, names, process, train, with_gaps
 
 TRAINING, LIVE = np.split(process(5000), [2000])
 

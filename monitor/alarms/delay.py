@@ -20,7 +20,7 @@ class AlarmRule(msgspec.Struct, frozen=True):
     deadband: Deadband = 0.1
 
 
-class Latch(msgspec.Struct):
+class DelayTimer(msgspec.Struct):
     active: bool = False
     # Samples in a row, so far, that speak for a change.
     run: int = 0

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from monitor.assembler import Assembler
-from monitor.engine.changes import Changes, Gatherer, GathererState
 from monitor.engine.gauges import Counts
-from monitor.engine.order import Position, Sequencer
-from monitor.engine.pace import Pace
+from monitor.engine.ingest.assembler import Assembler
+from monitor.engine.ingest.order import Position, Sequencer
+from monitor.engine.ingest.reorder import ReorderBuffer, ReorderBufferState, Updates
+from monitor.engine.ingest.spacing import Pace
 from monitor.engine.sensors import frozen_after
 from monitor.engine.spec import UnitSpec
 from monitor.engine.state import EngineState
@@ -29,8 +29,10 @@ class Feed:
             assembler = Assembler(
                 len(spec.tags), spec.period, _max_ages(spec, spec.period), spec.no_data_after
             )
-            engine.gatherer = engine.gatherer or GathererState(assembler.state)
-            self._gatherer = Gatherer(assembler, engine.gatherer, spec.late_after, spec.no_data_after, counts)
+            engine.gatherer = engine.gatherer or ReorderBufferState(assembler.state)
+            self._gatherer = ReorderBuffer(
+                assembler, engine.gatherer, spec.late_after, spec.no_data_after, counts
+            )
 
     def succeed(self, old: "Feed") -> None:
         if self._gatherer and old._gatherer:
@@ -64,7 +66,7 @@ class Feed:
         if not len(rows):
             return None, False
         times = np.where(np.isnan(new.times), now.wall, new.times)
-        return self._gatherer.push(Changes(times[rows], columns, new.values[rows, columns]), now)
+        return self._gatherer.push(Updates(times[rows], columns, new.values[rows, columns]), now)
 
     def _thin(self, block: Block) -> Block:
         if self._pace is None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.synthetic import autoregressive
+from testbed.synthetic import autoregressive
 
 
 class Plant:

@@ -9,9 +9,9 @@ import nats.errors
 from nats.js.api import Header, RawStreamMsg
 
 from monitor.alarms.events import Event
-from monitor.jetstream import streams
-from monitor.jetstream.link import Link, for_each
-from monitor.jetstream.subjects import ALARM_STREAM, ALARMS, key, subject
+from monitor.cluster import streams
+from monitor.cluster.link import Link, for_each
+from monitor.cluster.subjects import ALARM_STREAM, ALARMS, key, subject
 
 # Whose ids an event has: the workers', or a journal's.
 _ORIGIN = "Pcamon-Origin"

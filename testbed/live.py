@@ -10,8 +10,8 @@ import zmq
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.client import Api
-from tests import plant
-from tests.support import PCAMON, eventually, free_port
+from testbed import plant
+from testbed.support import PCAMON, eventually, free_port
 
 
 class LiveDaemon:

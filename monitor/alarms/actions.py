@@ -9,7 +9,7 @@ from monitor.alarms.events import Event
 from monitor.times import Now
 
 
-class Order(msgspec.Struct, frozen=True):
+class OperatorAction(msgspec.Struct, frozen=True):
     verb: Literal["acknowledge", "shelve", "unshelve"]
     alarm: str
     by: str

@@ -11,7 +11,7 @@ from asyncua import Server, ua
 from asyncua.crypto.permission_rules import User, UserRole
 
 from monitor.demo.reactor import TAGS
-from tests.support import eventually, free_port, program
+from testbed.support import eventually, free_port, program
 
 
 class Broker:

@@ -14,23 +14,23 @@ from msgspec.structs import replace
 
 from monitor import codec
 from monitor.alarms.events import Event
+from monitor.cluster import streams
+from monitor.cluster.alarms import read_events
+from monitor.cluster.checkpoints import Checkpoint, damaged
+from monitor.cluster.cursors import Cursors
+from monitor.cluster.link import Link
+from monitor.cluster.outbox import Outbox
+from monitor.cluster.progress import Progress
+from monitor.cluster.subjects import ALARM_STREAM
 from monitor.config.nats import NatsInput, NatsOutput
 from monitor.engine.state import UnitState
-from monitor.jetstream import streams
-from monitor.jetstream.alarms import read_events
-from monitor.jetstream.checkpoints import Checkpoint, damaged
-from monitor.jetstream.cursors import Cursors
-from monitor.jetstream.ledger import Ledger
-from monitor.jetstream.link import Link
-from monitor.jetstream.progress import Progress
-from monitor.jetstream.subjects import ALARM_STREAM
 from monitor.storage.store import Store, UnavailableError
 from monitor.times import Now
 
 log = logging.getLogger(__name__)
 
 # With this many events not yet in the stream, no more samples are read.
-_MOST_UNPUBLISHED = 10_000
+_MAX_UNPUBLISHED = 10_000
 _STUCK_AFTER = 5.0
 # Long enough for a cluster to elect its leaders.
 _START_WITHIN = 30.0
@@ -52,7 +52,7 @@ class StreamStore:
         self.problem: str | None = None
         self.wake: Callable[[], object] = lambda: None
         self._source, self._sink = source, sink
-        self._ledger = Ledger(self.link, self._on_published)
+        self._ledger = Outbox(self.link, self._on_published)
         self._published: deque[Event] = deque()
         # The unit whose checkpoint is oldest comes first.
         self._states: OrderedDict[str, UnitState] = OrderedDict()
@@ -69,7 +69,7 @@ class StreamStore:
 
     @property
     def congested(self) -> bool:
-        return self._ledger.unpublished > _MOST_UNPUBLISHED
+        return self._ledger.unpublished > _MAX_UNPUBLISHED
 
     def load(self) -> dict[str, UnitState]:
         """Nothing is this worker's until it is claimed."""

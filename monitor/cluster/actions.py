@@ -8,11 +8,11 @@ import msgspec
 import nats.errors
 from nats.aio.msg import Msg
 
+from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import RefusedError
 from monitor.alarms.events import Event
-from monitor.alarms.orders import Order
-from monitor.jetstream.link import Link
-from monitor.jetstream.subjects import ORDERS
+from monitor.cluster.link import Link
+from monitor.cluster.subjects import ORDERS
 from monitor.storage.store import UnavailableError
 
 _PUBLISHED_WITHIN = 5.0
@@ -22,7 +22,7 @@ _ERRORS = {"unknown": KeyError, "refused": RefusedError, "unavailable": Unavaila
 
 class _Request(msgspec.Struct):
     unit: str
-    order: Order
+    order: OperatorAction
 
 
 class _Answer(msgspec.Struct):
@@ -31,7 +31,7 @@ class _Answer(msgspec.Struct):
     detail: str = ""
 
 
-def take_orders(link: Link, shard: str, obey: Callable[[str, Order], Event]) -> None:
+def take_orders(link: Link, shard: str, obey: Callable[[str, OperatorAction], Event]) -> None:
     async def on_request(message: Msg) -> None:
         try:
             request = msgspec.json.decode(message.data, type=_Request)
@@ -54,7 +54,7 @@ def take_orders(link: Link, shard: str, obey: Callable[[str, Order], Event]) -> 
     link.run(link.listen(ORDERS + shard, on_request), _ANSWER_WITHIN, "listen for operators' actions")
 
 
-def pass_order(link: Link, shard: str, unit: str, order: Order) -> Event:
+def pass_order(link: Link, shard: str, unit: str, order: OperatorAction) -> Event:
     """It is sent once, and raises what the other worker raised."""
 
     async def ask() -> bytes:

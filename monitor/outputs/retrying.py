@@ -41,7 +41,7 @@ class Entry(msgspec.Struct):
     body: bytes = b""
 
 
-class Courier(Output, ABC):
+class RetryingOutput(Output, ABC):
     """A subclass makes one attempt, on the courier's own thread."""
 
     # How many events one attempt takes.

@@ -7,10 +7,10 @@ import time
 import psutil
 
 from monitor.daemon.shard import Shard
-from tests import plant
-from tests.cluster.servers import Client, Servers
-from tests.live import LiveDaemon
-from tests.support import eventually
+from testbed import plant
+from testbed.live import LiveDaemon
+from testbed.nats_servers import Client, Servers
+from testbed.support import eventually
 
 UNIT_DEFAULTS = {"no_data_after": "1h", "on_delay": 3, "off_delay": 20}
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.jetstream.subjects import SAMPLE_STREAM
-from tests import plant
-from tests.cluster.fleet import Fleet, cpu_seconds, wait_until_scored
+from monitor.cluster.subjects import SAMPLE_STREAM
+from testbed import plant
+from testbed.fleet import Fleet, cpu_seconds, wait_until_scored
 
 
 class TakeOver(NamedTuple):

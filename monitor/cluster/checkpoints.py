@@ -8,12 +8,12 @@ from nats.js.api import Header
 from nats.js.errors import APIError
 
 from monitor.alarms.events import Event
+from monitor.cluster import streams
+from monitor.cluster.link import Link
+from monitor.cluster.progress import Position
+from monitor.cluster.streams import BUCKET_STREAM, WRONG_LAST_SEQUENCE
+from monitor.cluster.subjects import BUCKET, key
 from monitor.errors import InputError, PcamonError
-from monitor.jetstream import streams
-from monitor.jetstream.link import Link
-from monitor.jetstream.progress import Position
-from monitor.jetstream.streams import BUCKET_STREAM, WRONG_LAST_SEQUENCE
-from monitor.jetstream.subjects import BUCKET, key
 
 FORMAT_VERSION = 1
 _KEYS = f"$KV.{BUCKET}."

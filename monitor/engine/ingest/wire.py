@@ -17,15 +17,15 @@ from msgspec.structs import astuple
 from monitor.records import ABSENT, Array, Arrivals, tag_key, to_number
 from monitor.times import LAST_TIME, to_seconds
 
-MOST_BYTES = 16 * 2**20
-MOST_ROWS = 100_000
-MOST_TAGS = 20_000
+MAX_BYTES = 16 * 2**20
+MAX_ROWS = 100_000
+MAX_TAGS = 20_000
 # Rows times the unit's tags: a narrow block for a wide unit must not fill the memory.
-MOST_VALUES = 10_000_000
+MAX_VALUES = 10_000_000
 REASONS = ("malformed", "unknown_unit", "too_large", "bad_time")
 
 _FULL_AT = 2**19
-_MOST_FIELDS = 150
+_MAX_FIELDS = 150
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|-?Infinity|NaN', re.DOTALL)
 _NO_FIELD_NAME = re.compile(r'["\\\x00-\x1f]')
 
@@ -41,11 +41,11 @@ class _Message(msgspec.Struct, tag_field="unit", gc=False):
     time: _Time | list[_Time] = None
     seq: _Seq = None
     values: Any = None
-    tags: Annotated[list[str], msgspec.Meta(max_length=MOST_TAGS)] | None = None
+    tags: Annotated[list[str], msgspec.Meta(max_length=MAX_TAGS)] | None = None
     rows: msgspec.Raw = msgspec.Raw()
 
 
-_Rows = Annotated[list[list[_Cell]], msgspec.Meta(max_length=MOST_ROWS)]
+_Rows = Annotated[list[list[_Cell]], msgspec.Meta(max_length=MAX_ROWS)]
 
 
 class RejectedError(Exception):
@@ -130,10 +130,8 @@ class Intake:
         by_type = self._by_type
         for payload in payloads:
             try:
-                if len(payload) > MOST_BYTES:
-                    raise RejectedError(
-                        "too_large", f"{len(payload)} bytes is over the limit of {MOST_BYTES}"
-                    )
+                if len(payload) > MAX_BYTES:
+                    raise RejectedError("too_large", f"{len(payload)} bytes is over the limit of {MAX_BYTES}")
                 is_json = payload < b"\x80"
                 try:
                     message = from_json(payload) if is_json else from_msgpack(payload)
@@ -196,8 +194,8 @@ class Intake:
             raise RejectedError("malformed", "a sample needs `values`, or `tags` and `rows`")
         values = _matrix(message.rows, len(message.tags), is_json)
         count = len(values)
-        if count > MOST_ROWS or count * len(pending.tags) > MOST_VALUES:
-            raise RejectedError("too_large", f"a block may have {MOST_ROWS} rows and {MOST_VALUES} values")
+        if count > MAX_ROWS or count * len(pending.tags) > MAX_VALUES:
+            raise RejectedError("too_large", f"a block may have {MAX_ROWS} rows and {MAX_VALUES} values")
         times: Any = [math.nan] * count if message.time is None else message.time
         if not isinstance(times, list):
             times = [times]
@@ -230,7 +228,7 @@ def _values_type(tags: tuple[str, ...]) -> tuple[Any, Callable[[Any], Sequence[A
     """The type of `values` for these tags, and how to list its cells in their order."""
     # A struct's field cannot have a backslash or quote in its name, as PI paths do. And its fields are
     # searched one by one, which takes long where there are many and they come in another order.
-    if len(tags) > _MOST_FIELDS or any(_NO_FIELD_NAME.search(tag) for tag in tags):
+    if len(tags) > _MAX_FIELDS or any(_NO_FIELD_NAME.search(tag) for tag in tags):
         return dict[str, Any], lambda values: list(map(values.get, tags, repeat(ABSENT)))
     fields = [(f"f{i}", _Cell, msgspec.field(default=ABSENT, name=tag)) for i, tag in enumerate(tags)]
     return msgspec.defstruct("Values", fields, gc=False), astuple

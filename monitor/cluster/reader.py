@@ -11,16 +11,16 @@ import nats.errors
 from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 
+from monitor.cluster import streams
+from monitor.cluster.link import REQUEST_TIMEOUT, Link
+from monitor.cluster.progress import Position
+from monitor.cluster.subjects import SAMPLE_STREAM
 from monitor.config.nats import NatsInput
-from monitor.jetstream import streams
-from monitor.jetstream.link import REQUEST_TIMEOUT, Link
-from monitor.jetstream.progress import Position
-from monitor.jetstream.subjects import SAMPLE_STREAM
 
 log = logging.getLogger(__name__)
 
-_MOST_MESSAGES = 5000
-_MOST_BYTES = 8 * 2**20
+_MAX_MESSAGES = 5000
+_MAX_BYTES = 8 * 2**20
 _PULL_NANOSECONDS = 500_000_000
 _FORGOTTEN_AFTER = 20.0
 _EXPIRED, _OVER_LIMIT = "408", "409"
@@ -82,8 +82,8 @@ class Reader:
         arrived = asyncio.Event()
         self._delivered = 0
         subscription = await client.subscribe(client.new_inbox(), cb=on_message)
-        most_bytes = max(_MOST_BYTES, 2 * client.max_payload)
-        pull = {"batch": _MOST_MESSAGES, "max_bytes": most_bytes, "expires": _PULL_NANOSECONDS}
+        most_bytes = max(_MAX_BYTES, 2 * client.max_payload)
+        pull = {"batch": _MAX_MESSAGES, "max_bytes": most_bytes, "expires": _PULL_NANOSECONDS}
         try:
             while True:
                 await client.publish(
@@ -91,7 +91,7 @@ class Reader:
                     msgspec.json.encode(pull),
                     subscription.subject,
                 )
-                filled_at, ended = self._delivered + _MOST_MESSAGES, False
+                filled_at, ended = self._delivered + _MAX_MESSAGES, False
                 while not ended and self._delivered < filled_at:
                     async with asyncio.timeout(REQUEST_TIMEOUT):
                         await arrived.wait()

@@ -13,9 +13,9 @@ import zmq
 
 from monitor.client import Subscriber
 from monitor.demo.reactor import TAGS
-from tests import plant
-from tests.damage import damaged
-from tests.support import eventually
+from testbed import plant
+from testbed.damage import damaged
+from testbed.support import eventually
 
 # Each round of these rows raises and clears one alarm.
 ROUND = plant.shift((170, {}), (30, plant.FAULT))

@@ -8,8 +8,7 @@ import numpy as np
 
 from monitor.alarms.events import Event, Severity, Suspect
 from monitor.baseline import Baseline
-from monitor.engine.scored import Scored
-from monitor.engine.scores import Scores
+from monitor.engine.results import ScoredBlock, Scores
 from monitor.engine.spec import UnitSpec
 from monitor.engine.state import UnitState
 from monitor.engine.unit import Unit
@@ -106,7 +105,7 @@ def backtest(baseline: Baseline, model_id: str, table: Table, unit_name: str = "
     unit = Unit(spec, UnitState(), Now(0, 0))
     events: list[Event] = []
 
-    def pieces() -> Iterator[Scored]:
+    def pieces() -> Iterator[ScoredBlock]:
         for start in range(0, len(values), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             outcome = unit.on_block(Block(times[rows], values[rows]))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.alarms.latch import AlarmRule
+from monitor.alarms.delay import AlarmRule
 from monitor.records import Array, Indices, Mask, name_some
 from monitor.stats.series import runs
 from monitor.times import format_duration
@@ -16,14 +16,14 @@ _DAY = 86400.0
 # The on-delay aims at one false alarm in this long or, without a clock, in this many samples.
 _QUIET_SECONDS, _QUIET_SAMPLES = 7 * _DAY, 10_000
 # A real fault waits for no more than this many samples, or a minute where that is more.
-_LONGEST_DELAY, _LONGEST_WAIT, _MOST_SAMPLES = 15, 60.0, 6000
+_LONGEST_DELAY, _LONGEST_WAIT, _MAX_SAMPLES = 15, 60.0, 6000
 # Exceedances are too few to show how long they last, so that is learned from this top share of scores.
-_HIGH_SHARE, _FEWEST_HIGH = 0.05, 20
+_HIGH_SHARE, _MIN_HIGH = 0.05, 20
 # A rate is vouched for where the data should hold this many separate exceedances.
 _ENOUGH_EPISODES = 5
 # A tag is slow if most of its variance lies between the means of this many blocks, as it does where
 # the data spans fewer than about six of its time constants. This share of slow tags voids the rate.
-_SWING_BLOCKS, _MOST_SLOW = 5, 0.25
+_SWING_BLOCKS, _MAX_SLOW = 5, 0.25
 
 
 class Outlook(NamedTuple):
@@ -40,12 +40,12 @@ def slow_tags(rows: Rows, tags: list[str]) -> list[str]:
     strays = np.array([block.moments.mean - rows.moments.mean for block in blocks]) / rows.scale
     between = np.average(strays**2, axis=0, weights=[len(block) for block in blocks])
     slow = np.argsort(-between)[: np.count_nonzero(between > 0.5)]
-    return [tags[at] for at in slow] if len(slow) >= _MOST_SLOW * len(tags) else []
+    return [tags[at] for at in slow] if len(slow) >= _MAX_SLOW * len(tags) else []
 
 
 def longest_delay(period: float | None) -> int:
     """The most samples that training sets as an on-delay."""
-    return max(_LONGEST_DELAY, min(math.ceil(_LONGEST_WAIT / (period or math.inf)), _MOST_SAMPLES))
+    return max(_LONGEST_DELAY, min(math.ceil(_LONGEST_WAIT / (period or math.inf)), _MAX_SAMPLES))
 
 
 def foresee(
@@ -59,7 +59,7 @@ def foresee(
     longest = longest_delay(period)
     delays = np.arange(1, longest + 1)
     # Runs are taken as geometric, with the chance to go on that each statistic's high scores show.
-    high_share = max(_HIGH_SHARE, stated_rate, min(_FEWEST_HIGH / count, 0.5))
+    high_share = max(_HIGH_SHARE, stated_rate, min(_MIN_HIGH / count, 0.5))
     high = statistics > np.quantile(statistics, 1 - high_share, axis=0)
     going_on = np.array([_persistence(_run_lengths(column)) for column in high.T])
     starting = false_rate / kinds * (1 - going_on)

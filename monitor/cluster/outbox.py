@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from monitor.alarms.events import Event
-from monitor.jetstream.alarms import AlarmWriter
-from monitor.jetstream.checkpoints import Checkpoint, Checkpoints, TakenOverError
-from monitor.jetstream.link import AT_ONCE, Link, for_each
-from monitor.jetstream.progress import Position
+from monitor.cluster.alarms import AlarmWriter
+from monitor.cluster.checkpoints import Checkpoint, Checkpoints, TakenOverError
+from monitor.cluster.link import AT_ONCE, Link, for_each
+from monitor.cluster.progress import Position
 
 _ORIGIN = "workers"
 
@@ -30,7 +30,7 @@ class _Account:
     task: asyncio.Task[None] | None = None
 
 
-class Ledger:
+class Outbox:
     """It lives on the link's thread. `on_published` is given each event, its sequence number as its id."""
 
     def __init__(self, link: Link, on_published: Callable[[Event], None]) -> None:

@@ -11,9 +11,9 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from monitor.assembler import Assembler, AssemblerState
 from monitor.engine.gauges import Counts
-from monitor.engine.sender_clock import SenderClock
+from monitor.engine.ingest.assembler import Assembler, AssemblerState
+from monitor.engine.ingest.sender_clock import SenderClock
 from monitor.records import Array, Block, Indices
 from monitor.times import GAP_PERIODS, Now
 
@@ -22,39 +22,44 @@ _SLACK = 3e-6
 # The periods that strays must run on for: at once, or once they have kept coming for `_PROOF_SECONDS`.
 _PROOF_AHEAD, _PROOF_BEHIND = (2, 1), (50, 3)
 _PROOF_SECONDS = 5.0
-_MOST_STRAY_VALUES = 200_000
+_MAX_STRAY_VALUES = 200_000
 
 
-class Changes(msgspec.Struct, gc=False):
+class Updates(msgspec.Struct, gc=False):
     times: Array
     columns: Indices
     values: Array
 
-    def __getitem__(self, which: slice | Indices) -> "Changes":
-        return Changes(self.times[which], self.columns[which], self.values[which])
+    def __getitem__(self, which: slice | Indices) -> "Updates":
+        return Updates(self.times[which], self.columns[which], self.values[which])
 
 
 class Strays(msgspec.Struct):
     ahead: bool
     since: float
-    held: list[Changes] = []
+    held: list[Updates] = []
     values: int = 0
     periods: int = 0
     last_period: float = -math.inf
 
 
-class GathererState(msgspec.Struct):
+class ReorderBufferState(msgspec.Struct):
     assembler: AssemblerState
     newest: float = -math.inf
     # The rows up to this time are complete.
     until: float = -math.inf
-    waiting: list[Changes] = []
+    waiting: list[Updates] = []
     strays: Strays | None = None
 
 
-class Gatherer:
+class ReorderBuffer:
     def __init__(
-        self, assembler: Assembler, state: GathererState, late_after: float, silence: float, counts: Counts
+        self,
+        assembler: Assembler,
+        state: ReorderBufferState,
+        late_after: float,
+        silence: float,
+        counts: Counts,
     ) -> None:
         assembler.state = state.assembler
         self.clock = SenderClock()
@@ -67,7 +72,7 @@ class Gatherer:
         self._rows: list[Block] = []
         self._heard = False
 
-    def succeed(self, old: "Gatherer", columns: Indices) -> None:
+    def succeed(self, old: "ReorderBuffer", columns: Indices) -> None:
         """Go on with what `old` holds. For each of its columns, `columns` has ours or -1.
 
         A gateway that sends only changes would not repeat them for a new model.
@@ -81,10 +86,10 @@ class Gatherer:
         ours.next_tick, ours.newest = theirs.next_tick, theirs.newest
         state.newest, state.until = before.newest, before.until
         for changes in before.waiting:
-            moved = Changes(changes.times, columns[changes.columns], changes.values)
+            moved = Updates(changes.times, columns[changes.columns], changes.values)
             state.waiting.append(moved[(moved.columns >= 0).nonzero()[0]])
 
-    def push(self, changes: Changes, now: Now) -> tuple[Block | None, bool]:
+    def push(self, changes: Updates, now: Now) -> tuple[Block | None, bool]:
         """Gives the rows completed, and whether any change was news."""
         self._sort_out(changes, now)
         if self._state.until + _SLACK >= self._state.assembler.next_tick * self._period:
@@ -107,7 +112,7 @@ class Gatherer:
             return Block(*map(np.concatenate, zip(*rows, strict=True))), heard
         return rows[0] if rows else None, heard
 
-    def _sort_out(self, changes: Changes, now: Now) -> None:
+    def _sort_out(self, changes: Updates, now: Now) -> None:
         state, times = self._state, changes.times
         if state.newest == -math.inf:
             self._begin(times.item(0))
@@ -136,12 +141,12 @@ class Gatherer:
             self.beats.append(time)
             self._next_beat = time + self._period / 2
 
-    def _queue(self, changes: Changes) -> None:
+    def _queue(self, changes: Updates) -> None:
         if len(changes.times):
             self._state.waiting.append(changes)
             self._heard = True
 
-    def _take_odd(self, changes: Changes, time: float, now: Now) -> None:
+    def _take_odd(self, changes: Updates, time: float, now: Now) -> None:
         state = self._state
         self._release()
         ahead = time > state.until + _SLACK
@@ -157,7 +162,7 @@ class Gatherer:
         strays.held.append(changes[np.arange(len(changes.times))])
         strays.values += len(changes.times)
         at_once, in_time = _PROOF_AHEAD if ahead else _PROOF_BEHIND
-        full = strays.values > _MOST_STRAY_VALUES
+        full = strays.values > _MAX_STRAY_VALUES
         waited = full
         if off_clock and (period := time // self._period) > strays.last_period:
             strays.periods, strays.last_period = strays.periods + 1, period
@@ -168,7 +173,7 @@ class Gatherer:
         elif full:
             self._drop_strays()
 
-    def _take_late(self, changes: Changes, time: float, now: Now | None = None) -> None:
+    def _take_late(self, changes: Updates, time: float, now: Now | None = None) -> None:
         state = self._state
         self._counts.skipped["late"] += self._assembler.take_late(time, changes.columns, changes.values)
         if now and time > state.newest:
@@ -218,7 +223,7 @@ class Gatherer:
         self._rows += [block for block in made if len(block.times)]
 
 
-def _joined(parts: list[Changes]) -> Changes:
+def _joined(parts: list[Updates]) -> Updates:
     if len(parts) == 1:
         return parts[0]
-    return Changes(*map(np.concatenate, zip(*map(msgspec.structs.astuple, parts), strict=True)))
+    return Updates(*map(np.concatenate, zip(*map(msgspec.structs.astuple, parts), strict=True)))

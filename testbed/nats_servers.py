@@ -9,8 +9,8 @@ import uuid
 import nats
 import nats.errors
 
-from monitor.jetstream.subjects import ALARM_STREAM, SAMPLES, subject
-from tests.support import eventually, free_port, program
+from monitor.cluster.subjects import ALARM_STREAM, SAMPLES, subject
+from testbed.support import eventually, free_port, program
 
 _AT_ONCE = 200
 

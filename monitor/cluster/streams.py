@@ -6,10 +6,10 @@ from typing import Any
 from nats.js.api import RawStreamMsg, StreamState
 from nats.js.errors import APIError, NotFoundError
 
+from monitor.cluster.link import Link
+from monitor.cluster.subjects import ALARM_STREAM, ALARMS, BUCKET, SAMPLE_STREAM, SAMPLES
 from monitor.config.nats import NatsInput, NatsOutput
 from monitor.errors import ConfigError
-from monitor.jetstream.link import Link
-from monitor.jetstream.subjects import ALARM_STREAM, ALARMS, BUCKET, SAMPLE_STREAM, SAMPLES
 
 BUCKET_STREAM = f"KV_{BUCKET}"
 

@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: simulated plants, real servers on loopback, and trials."""
