@@ -7,6 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 from hypothesis import settings
 
+from testbed.output_servers import Alertmanager, Prometheus, Receiver
 from testbed.support import DATA, need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -34,3 +35,26 @@ def daemon(tmp_path):
     yield make
     for each in made:
         each.stop(signal.SIGKILL)
+
+
+@pytest.fixture
+def receiver():
+    server = Receiver()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def alertmanager(tmp_path, receiver):
+    """Not yet started."""
+    server = Alertmanager(tmp_path / "alertmanager", receiver)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def prometheus(tmp_path):
+    """Not yet started."""
+    server = Prometheus(tmp_path / "prometheus")
+    yield server
+    server.stop()

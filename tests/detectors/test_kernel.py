@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks.detection import pump
+from testbed.detection import pump
 from testbed.synthetic import autoregressive, biased, process, train
 
 

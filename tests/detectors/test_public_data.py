@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import monitor
-from benchmarks import detection
+from testbed import detection
 
 
 @pytest.mark.parametrize("protocol", [it for it in detection.PROTOCOLS if it is not detection.curved])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import monitor
-from benchmarks import detection
 from monitor.errors import InputError
+from testbed import detection
 from testbed.grades import Plant
 from testbed.synthetic import autoregressive, biased, process, train, with_gaps
 

@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
+from testbed.shifts import Shift
 from testbed.support import eventually
-from tests.operations.shifts import Shift
 
 LABELS = {"alertname": "PcamonAlarm", "unit": "reactor", "alarm": "process", "priority": "medium"}
 

@@ -8,8 +8,8 @@ import uuid
 import pytest
 
 from testbed import plant
+from testbed.shifts import Shift
 from testbed.support import eventually
-from tests.operations.shifts import Shift
 
 # Makes the scoring loop hang on its first sample, while the other threads go on.
 HANG = """

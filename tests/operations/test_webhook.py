@@ -8,9 +8,9 @@ import yaml
 
 from monitor.config import load_config
 from monitor.errors import ConfigError
+from testbed.output_servers import Receiver
+from testbed.shifts import Shift
 from testbed.support import eventually, free_port, program
-from tests.operations.servers import Receiver
-from tests.operations.shifts import Shift
 
 
 def journal(live):

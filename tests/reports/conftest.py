@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.browser import open_page
+from testbed.browser import open_page
 
 MARKUP = "</text></svg><img src=x onerror=alert(1)> $a^{$"
 CHINESE = "反应器温度"

@@ -13,8 +13,8 @@ from monitor.engine.backtest import backtest
 from monitor.records import Table
 from monitor.reports.backtest import write_backtest_report
 from monitor.reports.drawing import BLUE
+from testbed.browser import open_page
 from testbed.support import pcamon
-from tests.browser import open_page
 
 
 def test_analysis(files, names, look, tmp_path):

@@ -8,8 +8,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from monitor.web.metrics import FAMILIES
 from monitor.web.views import CONDITIONS
 from testbed import plant
+from testbed.shifts import Shift, with_soft_sensor
 from testbed.support import ROOT, program
-from tests.operations.shifts import Shift, with_soft_sensor
 
 NAN = float("nan")
 

@@ -5,8 +5,8 @@ import yaml
 
 from deploy.grafana.boards import build
 from testbed import plant
+from testbed.shifts import Shift, with_soft_sensor
 from testbed.support import ROOT, eventually
-from tests.operations.shifts import Shift, with_soft_sensor
 
 FOLDER = ROOT / "deploy/grafana/dashboards"
 VARIABLES = {"$unit": "reactor", "$statistic": "q", "$__rate_interval": "1m", "$__range": "1h"}

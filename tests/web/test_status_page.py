@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 import monitor
 from monitor.demo.reactor import TAGS, Reactor
 from testbed import plant
-from tests.browser import open_page
-from tests.operations.shifts import Shift, with_soft_sensor
+from testbed.browser import open_page
+from testbed.shifts import Shift, with_soft_sensor
 
 expect.set_options(timeout=60_000)
 

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from testbed import plant
+from testbed.shifts import Shift
 from testbed.support import ROOT, pcamon, program
-from tests.operations.shifts import Shift
 
 DEPLOY = ROOT / "deploy"
 
