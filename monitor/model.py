@@ -17,7 +17,7 @@ from monitor.baseline import Baseline, Settings
 from monitor.engine.results import Score, Scores
 from monitor.engine.scorer import Scorer, ScorerState
 from monitor.errors import InputError
-from monitor.records import Table, name_some, tag_key, to_number
+from monitor.records import SenderNames, Table, name_some, tag_key, to_number
 from monitor.storage.model_file import model_id, read_model, write_model
 from monitor.tables import ReadOptions, as_table
 from monitor.times import read_time
@@ -32,20 +32,22 @@ class Stream:
         self._tags = baseline.inputs
         self._scorer = _scorer(baseline)
         self._cells = itemgetter(*self._tags)
+        self._names = SenderNames(self._tags)
         self._pack = struct.Struct(f"{len(self._tags)}d").pack
         self._shape = 1, len(self._tags)
 
     def push(self, values: Mapping[str, Any], time: float | datetime | str | None = None) -> Score:
         """Score one sample. A tag that is absent, None or a status word is missing.
 
-        With `time`, the stream's history starts again after a gap.
+        Names match regardless of letter case. With `time`, the stream's history starts again after a gap.
         """
         try:
             row = self._pack(*self._cells(values))
         except (LookupError, TypeError, struct.error):
-            if not hasattr(values, "get"):
+            if not hasattr(values, "keys"):
                 raise InputError("push takes a mapping of tags to values") from None
-            row = self._pack(*[to_number(values.get(tag)) for tag in self._tags])
+            cells = self._names.cells(values)
+            row = self._pack(*[cell if type(cell) is float else to_number(cell) for cell in cells])
         times = None if time is None else np.array([read_time(time)])
         (scored,) = self._scorer.score(np.ndarray(self._shape, float, row), times)
         return Score(scored, 0)

@@ -1,7 +1,8 @@
 """The plain records that every layer shares."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,68 @@ def tag_key(name: str) -> str:
     return name.strip().casefold()
 
 
+class TagIndex:
+    """Which tag a name means: the one spelled so, or else one that differs only in case and stray spaces."""
+
+    def __init__(self, tags: Sequence[str]) -> None:
+        self.tags = tags
+        self._exact = {tag: column for column, tag in enumerate(tags)}
+        self._loose = {tag_key(tag): column for tag, column in self._exact.items()}
+
+    def find(self, name: Any) -> int | None:
+        column = self._exact.get(name)
+        return self._loose.get(tag_key(name)) if column is None and isinstance(name, str) else column
+
+    def columns(self, names: Sequence[str]) -> list[int]:
+        """Like `find`, for names that must be there."""
+        found = [self.find(name) for name in names]
+        _require([name for name, column in zip(names, found, strict=True) if column is None], self.tags)
+        return [column for column in found if column is not None]
+
+    def match(self, names: Collection[str]) -> dict[int, str]:
+        """The name that feeds each column. A name feeds one tag only, so `t` never stands in for `T` too."""
+        found: dict[int, str] = {}
+        for name in names:
+            column = self.find(name)
+            if column is not None and found.get(column) != self.tags[column]:
+                found[column] = name
+        return found
+
+    def positions(self, names: Sequence[str]) -> list[int | None]:
+        """Where each tag is among `names`."""
+        position = {name: at for at, name in enumerate(names)}
+        found = {self.tags[column]: position[name] for column, name in self.match(names).items()}
+        return [found.get(tag) for tag in self.tags]
+
+
+class SenderNames:
+    """A sender's names for some tags. They seldom change, so they are matched once and remembered."""
+
+    # Of unused names, which a sender may make up without end.
+    _MAX_CHARACTERS = 100_000
+
+    def __init__(self, tags: Sequence[str]) -> None:
+        self.index = TagIndex(tags)
+        self.spellings = list(tags)
+        self.unused: list[str] = []
+        self._known = set(tags)
+
+    def cells(self, values: Mapping[str, Any]) -> list[Any]:
+        """The value of each tag, or ABSENT."""
+        if not self._known.issuperset(names := values.keys()):
+            self._learn(names)
+        return list(map(values.get, self.spellings, repeat(ABSENT)))
+
+    def _learn(self, names: Collection[str]) -> None:
+        for column, name in self.index.match(names).items():
+            self.spellings[column] = name
+        new = (name for name in names if isinstance(name, str) and name not in self._known)
+        self.unused += [name for name in new if self.index.find(name) is None]
+        if sum(map(len, self.unused)) > self._MAX_CHARACTERS:
+            self.unused = []
+        self._known = {*self.spellings, *self.unused}
+
+
 @dataclass
 class Table:
     """Wide data, oldest row first. NaN is a missing value; times are epoch seconds."""
@@ -64,26 +127,27 @@ class Table:
 
     def find(self, tags: Sequence[str]) -> list[int | None]:
         """The column of each tag, by its exact name or else regardless of case."""
-        exact = {name: column for column, name in enumerate(self.tags)}
-        loose = {tag_key(name): column for name, column in exact.items()}
-        return [exact.get(tag, loose.get(tag_key(tag))) for tag in tags]
+        return list(map(TagIndex(self.tags).find, tags))
 
     def columns(self, tags: Sequence[str]) -> list[int]:
         """Like `find`, for tags that must be there."""
-        found = self.find(tags)
-        if absent := [tag for tag, column in zip(tags, found, strict=True) if column is None]:
-            raise InputError(f"the data has no tag {name_some(absent)}; it has {name_some(self.tags)}")
-        return [column for column in found if column is not None]
+        return TagIndex(self.tags).columns(tags)
 
     def arranged(self, tags: Sequence[str], optional: Container[str] = ()) -> Array:
         """The values, with a column for each of `tags`. An optional tag that is absent is all missing."""
-        self.columns([tag for tag in tags if tag not in optional])
-        found = self.find(tags)
+        found = TagIndex(tags).positions(self.tags)
+        absent = [tag for tag, at in zip(tags, found, strict=True) if at is None and tag not in optional]
+        _require(absent, self.tags)
         if found == list(range(len(tags))):
             return self.values[:, : len(tags)]
         values = self.values[:, [column or 0 for column in found]]
         values[:, [column is None for column in found]] = np.nan
         return values
+
+
+def _require(absent: list[str], present: Sequence[str]) -> None:
+    if absent:
+        raise InputError(f"the data has no tag {name_some(absent)}; it has {name_some(present)}")
 
 
 def name_some(names: Sequence[Any], most: int = 8) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from monitor.alarms.delay import OVER, UNDER, UNSURE, DelayTimer
 from monitor.alarms.events import Finding, Suspect
 from monitor.errors import InputError
-from monitor.records import Array, Table
+from monitor.records import Array, Table, TagIndex
 from monitor.soft_sensors import Prediction, SoftSensor
 from monitor.times import GAP_PERIODS, format_duration, sampling_period
 
@@ -45,8 +45,8 @@ class Estimator:
     def __init__(self, sensor: SoftSensor, tags: list[str], state: EstimatorState) -> None:
         self.sensor = sensor
         self.state = state
-        self._inputs = np.array([tags.index(tag) for tag in sensor.tags])
-        self._targets = [tags.index(tag) for tag in sensor.targets]
+        self._inputs = np.array(TagIndex(tags).columns(sensor.tags))
+        self._targets = TagIndex(tags).columns(sensor.targets)
 
     @staticmethod
     def fresh(sensor: SoftSensor, active: set[str]) -> EstimatorState:

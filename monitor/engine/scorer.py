@@ -12,7 +12,7 @@ from monitor.alarms.running import Running, RunState
 from monitor.baseline import Baseline
 from monitor.detectors.base import BlockStatistics, Diagnosis, Memory
 from monitor.engine.results import BAD, DEGRADED, GOOD, STOPPED, WARMING, ScoredBlock
-from monitor.records import Array, Indices, Mask
+from monitor.records import Array, Indices, Mask, TagIndex
 from monitor.times import GAP_PERIODS
 
 # With a larger share of its tags missing, a sample is bad.
@@ -51,7 +51,7 @@ class Scorer:
         self._width = len(baseline.tags)
         self._rule = rule
         self._running = running
-        self._running_columns = [tags.index(tag) for tag in running.tags] if running else []
+        self._running_columns = TagIndex(tags).columns(running.tags) if running else []
         self._gap = GAP_PERIODS * baseline.period if baseline.period else math.inf
         self._piece_rows = max(_PIECE_VALUES // self._width, 512)
         # A ratio's place among these is its verdict; NaN sorts past them all.

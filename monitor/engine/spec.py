@@ -8,6 +8,7 @@ from monitor.alarms.events import Priority
 from monitor.alarms.running import Running
 from monitor.baseline import Baseline
 from monitor.engine.estimates import alarm_name
+from monitor.records import TagIndex
 from monitor.soft_sensors import SoftSensor
 
 STALE_AFTER = 3 * 86400.0
@@ -37,7 +38,22 @@ class UnitSpec:
         rest = self.running.tags if self.running else []
         for sensor in self.soft_sensors.values():
             rest += [*sensor.tags, *sensor.targets]
+        rest = [self._respelled.get(tag, tag) for tag in rest]
         return list(dict.fromkeys([*self.baseline.tags, *self.baseline.constants, *rest]))
+
+    @cached_property
+    def _respelled(self) -> dict[str, str]:
+        """Tags that a soft sensor or `running` writes in another case, and the unit's name for each."""
+        known, respelled = [*self.baseline.columns, *self.baseline.inputs], {}
+        groups = [[*sensor.tags, *sensor.targets] for sensor in self.soft_sensors.values()]
+        groups += [[tag] for tag in self.running.tags] if self.running else []
+        for tags in groups:
+            for tag, at in zip(tags, TagIndex(tags).positions(known), strict=True):
+                if at is None:
+                    known.append(tag)
+                elif known[at] != tag:
+                    respelled[tag] = known[at]
+        return respelled
 
     @cached_property
     def history_period(self) -> float | None:
@@ -56,4 +72,5 @@ class UnitSpec:
     @cached_property
     def identity(self) -> str:
         """Two specs with the same identity can go on from each other's engine state."""
-        return repr((self.model_id, *self.soft_sensors, self.period, self.running and self.running.tags))
+        running = self.running and self.running.tags
+        return repr((self.model_id, *self.soft_sensors, self.period, running, *self._respelled))

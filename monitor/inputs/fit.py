@@ -11,7 +11,7 @@ from monitor.config.opcua import OpcuaInput
 from monitor.config.units import load_spec
 from monitor.engine.spec import UnitSpec
 from monitor.errors import ConfigError
-from monitor.records import name_some, tag_key
+from monitor.records import TagIndex, name_some
 from monitor.times import format_duration
 
 _REPORTS_PER_PERIOD = 4
@@ -97,8 +97,7 @@ def _fit_opcua(config: OpcuaInput, units: _Units) -> OpcuaInput:
 
 def _own_tags(written: Mapping[str, str], spec: UnitSpec) -> dict[str, str]:
     """Those that the unit uses, as it spells them."""
-    loose = {tag_key(tag): name for tag, name in written.items()}
-    return {tag: written.get(tag, loose[tag_key(tag)]) for tag in spec.tags if tag_key(tag) in loose}
+    return {spec.tags[at]: written[name] for at, name in TagIndex(spec.tags).match(written).items()}
 
 
 def _no_tag_of(written: Mapping[str, str], spec: UnitSpec) -> str:

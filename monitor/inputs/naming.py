@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 
-from monitor.records import tag_key
+from monitor.records import TagIndex
 
 _PART_STARTS = re.compile(r"^|(?<=[./])")
 _MAX_SENDERS = 16
@@ -18,9 +18,9 @@ class TagNames:
     """
 
     def __init__(self, tags: list[str], renamed: Mapping[str, str]) -> None:
-        renamed = {tag_key(tag): name for tag, name in renamed.items()}
-        self._exact = {renamed.get(tag_key(tag), tag): tag for tag in tags}
-        self._loose = {tag_key(name): tag for name, tag in self._exact.items()}
+        self._tags = tags
+        own = TagIndex(tags).match(renamed)
+        self._index = TagIndex([renamed[own[at]] if at in own else tag for at, tag in enumerate(tags)])
         self.find: Callable[[str], str | None] = lru_cache(maxsize=50_000)(self._find)
         self._senders: defaultdict[str, list[Hashable]] = defaultdict(list)
         self._contested: set[str] = set()
@@ -31,9 +31,8 @@ class TagNames:
 
     def _find(self, name: str) -> str | None:
         for start in _PART_STARTS.finditer(name):
-            ending = name[start.start() :]
-            if tag := self._exact.get(ending) or self._loose.get(tag_key(ending)):
-                return tag
+            if (column := self._index.find(name[start.start() :])) is not None:
+                return self._tags[column]
         return None
 
     def is_contested(self, tag: str, sender: Hashable) -> bool:

@@ -54,6 +54,18 @@ def test_nothing_sent_right_after_a_brokers_restart_is_lost(daemon, broker):
     )
 
 
+def test_a_sample_may_name_its_tags_in_another_case(daemon, broker):
+    live = daemon(inputs=mqtt(broker.start().url)).start()
+    await_link(live)
+    messages = samples(0, 100)
+    for _, sample in messages:
+        sample["values"] = {tag.lower(): value for tag, value in sample["values"].items()}
+    broker.publish(messages)
+    live.wait_for_samples(100)
+    expected = plant.trained().score(ROWS).t2[99]
+    assert live.metric("pcamon_statistic", statistic="t2") == pytest.approx(expected)
+
+
 def test_with_a_client_id_the_broker_keeps_samples_for_a_stopped_daemon(daemon, broker):
     live = daemon(inputs=mqtt(broker.start().url, client_id="monitor-1")).start()
     await_link(live)

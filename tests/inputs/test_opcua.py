@@ -11,6 +11,7 @@ from tests.inputs.certificates import make_certificate
 
 ROWS = plant.shift((2, {}))
 NODES = {tag: f"ns=2;s=Line1.{tag}" for tag in TAGS} | {TAGS[1]: f"nsu=urn:plant;s=Line1.{TAGS[1]}"}
+NODES[TAGS[2].lower()] = NODES.pop(TAGS[2])
 
 
 @pytest.fixture

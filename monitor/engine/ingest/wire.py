@@ -5,16 +5,17 @@ import re
 import struct
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
-from itertools import repeat
+from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Annotated, Any, Union
 
 import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from monitor.records import ABSENT, Array, Arrivals, tag_key, to_number
+from monitor.records import ABSENT, Array, Arrivals, SenderNames, to_number
 from monitor.times import LAST_TIME, to_seconds
 
 MAX_BYTES = 16 * 2**20
@@ -26,9 +27,12 @@ REASONS = ("malformed", "unknown_unit", "too_large", "bad_time")
 
 _FULL_AT = 2**19
 _MAX_FIELDS = 150
+# About as many messages matched name by name cost what one unit's new decoder does.
+_SLOW_MESSAGES = 20
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|-?Infinity|NaN', re.DOTALL)
 _NO_FIELD_NAME = re.compile(r'["\\\x00-\x1f]')
 
+_Decoders = tuple[Callable[[bytes], Any], Callable[[bytes], Any]]
 _Cell = float | str | bool | None
 _Time = Annotated[float, msgspec.Meta(ge=0, le=LAST_TIME)] | datetime | None
 # A sender that keeps all its numbers as floats writes 17.0.
@@ -59,17 +63,40 @@ class _Pending:
         self.name = name
         self._waiting = waiting
         self.tags = tags
-        values, self.cells = _values_type(tuple(tags))
-        self.message = msgspec.defstruct(
-            "Sample", [("values", values | None, None)], bases=(_Message,), tag=name
-        )
+        self.names = SenderNames(tags)
+        self._exact_cells: Callable[[Any], Sequence[Any]] = itemgetter(*tags)
+        self.adopt_names()
         self.pack = struct.Struct(f"{len(tags)}d").pack
-        self.places = {tag: column for column, tag in enumerate(tags)}
         self.blank = array("d", [ABSENT]) * len(tags)
         self.times, self.seqs = array("d"), array("d")
         self.rows: list[Any] = []
         self._sent_tags = tags
         self._columns: list[int] = []
+
+    def adopt_names(self) -> None:
+        """Make the type that decodes the sender's present names straight into a row. It refuses any other."""
+        width = len(self.tags)
+        values = _values_type(tuple(self.names.spellings), tuple(self.names.unused), strict=True)
+        self.message = self._message_type(values | None)
+        self.cells: Callable[[Any], Sequence[Any]] = astuple
+        if values is dict:
+            self.cells = self.cells_by_name
+        elif self.names.unused:
+            self.cells = lambda values: astuple(values)[:width]
+
+    @cached_property
+    def raw_message(self) -> type:
+        """The type that leaves `values` undecoded."""
+        return self._message_type(msgspec.Raw)
+
+    def _message_type(self, values: Any) -> type:
+        return msgspec.defstruct("Sample", [("values", values, None)], bases=(_Message,), tag=self.name)
+
+    def cells_by_name(self, values: dict[str, Any]) -> Sequence[Any]:
+        if len(values) >= len(self.tags) > 1:
+            with suppress(KeyError):
+                return self._exact_cells(values)
+        return self.names.cells(values)
 
     def add(self, rows: Any, time: float, seq: float) -> None:
         """`rows` is a buffer of float64. The times and seqs of all but its first are the caller's to add."""
@@ -84,12 +111,10 @@ class _Pending:
         if sent_tags == self.tags:
             return values
         if sent_tags != self._sent_tags:
-            places = {tag: column for column, tag in enumerate(sent_tags)}
-            if len(places) < len(sent_tags):
+            if len(set(sent_tags)) < len(sent_tags):
                 raise RejectedError("malformed", "`tags` names a tag twice")
-            loose = {tag_key(tag): column for tag, column in places.items()}
             self._sent_tags = sent_tags
-            self._columns = [places.get(tag, loose.get(tag_key(tag), -1)) for tag in self.tags]
+            self._columns = [-1 if at is None else at for at in self.names.index.positions(sent_tags)]
         arranged = values.take(self._columns, axis=1)
         arranged[:, np.equal(self._columns, -1)] = ABSENT
         return arranged
@@ -111,7 +136,9 @@ class Intake:
         self._waiting: list[_Pending] = []
         self._units = {name: _Pending(name, tags, self._waiting) for name, tags in units.items()}
         self._by_type = {pending.message: pending for pending in self._units.values()}
-        self._decoders: dict[str | None, tuple[Callable[[bytes], Any], Callable[[bytes], Any]]] = {}
+        self._decoders: dict[tuple[str | None, bool], _Decoders] = {}
+        self._renamed: set[_Pending] = set()
+        self._slow_messages, self._max_slow_messages = 0, _SLOW_MESSAGES * len(units)
         self._block_bytes = 0
         self._decoders_for(None)
 
@@ -135,21 +162,20 @@ class Intake:
                 is_json = payload < b"\x80"
                 try:
                     message = from_json(payload) if is_json else from_msgpack(payload)
-                except msgspec.DecodeError:
-                    if not is_json or (payload := _with_nulls(payload)) is None:  # type: ignore[assignment]
-                        raise
-                    message = from_json(payload)
+                except ValueError:
+                    message = self._decode_slowly(payload, unit, is_json)
                 pending = by_type[type(message)]
-                if message.values is None:
+                if (values := message.values) is None:
                     self._add_block(pending, message, is_json)
                     if self.full:
                         return
                     continue
-                cells, time, seq = pending.cells(message.values), message.time, message.seq
+                cells = values if type(values) is tuple else pending.cells(values)
+                time, seq = message.time, message.seq
                 try:
                     row = pending.pack(*cells)
                 except (struct.error, OverflowError):
-                    row = pending.pack(*[cell if type(cell) is float else to_number(cell) for cell in cells])
+                    row = pending.pack(*[cell if type(cell) is float else _number(cell) for cell in cells])
                 pending.add(
                     row, time if type(time) is float else _seconds(time), math.nan if seq is None else seq
                 )
@@ -168,9 +194,9 @@ class Intake:
             self.reject(*error.args)
             return
         row = pending.blank[:]
-        for tag, value in values.items():
-            if (column := pending.places.get(tag)) is not None:
-                row[column] = value if type(value) is float else to_number(value)
+        for column, name in pending.names.index.match(values).items():
+            value = values[name]
+            row[column] = value if type(value) is float else to_number(value)
         pending.add(row, math.nan if time is None else time, math.nan)
         self._block_bytes += 8 * len(row)
 
@@ -182,7 +208,40 @@ class Intake:
         taken = [(pending.name, pending.take()) for pending in self._waiting]
         self._waiting.clear()
         self._block_bytes = 0
+        if self._slow_messages > self._max_slow_messages:
+            self._adopt_names()
         return taken
+
+    def _decode_slowly(self, payload: bytes, unit: str | None, is_json: bool) -> Any:
+        """For a message with NaN, or names that its unit's type lacks. `values` may come back as cells."""
+        if is_json and (with_nulls := _with_nulls(payload)):
+            payload = with_nulls
+            with suppress(ValueError):
+                return self._decoders_for(unit)[0](payload)
+        from_json, from_msgpack = self._decoders_for(unit, raw=True)
+        message = from_json(payload) if is_json else from_msgpack(payload)
+        pending = self._pending(message.__struct_config__.tag)
+        decode: Any = msgspec.json.decode if is_json else msgspec.msgpack.decode
+        try:
+            cells = pending.names.cells(decode(message.values, type=dict[str, Any]))
+        except ValueError:
+            # What cannot be read, such as text in another encoding, may belong to an unused tag.
+            values = decode(message.values, type=_values_type(tuple(pending.tags), (), strict=False))
+            cells = pending.names.cells(values) if isinstance(values, dict) else list(astuple(values))
+        else:
+            self._renamed.add(pending)
+            self._slow_messages += 1
+        return pending.message(time=message.time, seq=message.seq, values=tuple(cells))
+
+    def _adopt_names(self) -> None:
+        """Ever less often, since senders whose names never settle would gain nothing by it."""
+        for pending in self._renamed:
+            pending.adopt_names()
+        self._by_type = {pending.message: pending for pending in self._units.values()}
+        self._renamed.clear()
+        self._decoders.clear()
+        self._slow_messages = 0
+        self._max_slow_messages *= 2
 
     def _pending(self, unit: str) -> _Pending:
         if (pending := self._units.get(unit)) is None:
@@ -214,24 +273,36 @@ class Intake:
         pending.seqs.frombytes((first + np.arange(1.0, count)).tobytes())
         self._block_bytes += values.nbytes
 
-    def _decoders_for(self, unit: str | None) -> tuple[Callable[[bytes], Any], Callable[[bytes], Any]]:
+    def _decoders_for(self, unit: str | None, raw: bool = False) -> _Decoders:
         """Outside a union msgspec lets the tag be left out, which is the rule for `unit`."""
-        if unit not in self._decoders:
-            kinds = tuple(self._by_type) if unit is None else (self._units[unit].message,)
+        if (decoders := self._decoders.get((unit, raw))) is None:
+            units = self._units.values() if unit is None else [self._units[unit]]
+            kinds = tuple(pending.raw_message if raw else pending.message for pending in units)
             kind = Union[kinds or (_Message,)]  # type: ignore[valid-type]  # noqa: UP007
-            self._decoders[unit] = msgspec.json.Decoder(kind).decode, msgspec.msgpack.Decoder(kind).decode
-        return self._decoders[unit]
+            decoders = msgspec.json.Decoder(kind).decode, msgspec.msgpack.Decoder(kind).decode
+            self._decoders[unit, raw] = decoders
+        return decoders
 
 
 @lru_cache(maxsize=64)
-def _values_type(tags: tuple[str, ...]) -> tuple[Any, Callable[[Any], Sequence[Any]]]:
-    """The type of `values` for these tags, and how to list its cells in their order."""
+def _values_type(used: tuple[str, ...], unused: tuple[str, ...], strict: bool) -> Any:
+    """The type of `values` for these names: a struct with the used ones first, or else `dict`."""
     # A struct's field cannot have a backslash or quote in its name, as PI paths do. And its fields are
     # searched one by one, which takes long where there are many and they come in another order.
-    if len(tags) > _MAX_FIELDS or any(_NO_FIELD_NAME.search(tag) for tag in tags):
-        return dict[str, Any], lambda values: list(map(values.get, tags, repeat(ABSENT)))
-    fields = [(f"f{i}", _Cell, msgspec.field(default=ABSENT, name=tag)) for i, tag in enumerate(tags)]
-    return msgspec.defstruct("Values", fields, gc=False), astuple
+    names = used + unused
+    if len(names) > _MAX_FIELDS or any(_NO_FIELD_NAME.search(name) for name in names):
+        return dict
+    fields = [
+        (f"f{at}", _Cell if at < len(used) else msgspec.Raw, msgspec.field(default=ABSENT, name=name))
+        for at, name in enumerate(names)
+    ]
+    return msgspec.defstruct("Values", fields, gc=False, forbid_unknown_fields=strict)
+
+
+def _number(cell: Any) -> float:
+    if isinstance(cell, list | dict):
+        raise RejectedError("malformed", "a tag's value cannot be an array or an object")
+    return to_number(cell)
 
 
 def _matrix(raw: msgspec.Raw, width: int, is_json: bool) -> Array:

@@ -147,3 +147,35 @@ def test_any_value_in_any_field_is_taken_whole_or_refused(message, field, value,
 def test_a_seq_may_be_written_as_a_float(encode):
     taken, rejected = decode(encode({**GOOD, "seq": 17.0}), encode({**BLOCK, "seq": 18.0}))
     assert (taken["r"].seqs.tolist(), rejected) == ([17, 18, 19], [])
+
+
+@pytest.mark.parametrize("encode", ENCODINGS)
+@pytest.mark.parametrize("wide", [[], [f"w{at}" for at in range(200)]], ids=["narrow", "wide"])
+def test_a_row_does_not_depend_on_the_names_that_were_sent_before(encode, wide):
+    cases = [
+        ({"Flow": 1, "t": 2, "T": 3}, [1, 2, 3]),
+        ({" FLOW ": 1, "T": 3}, [1, NAN, 3]),
+        ({"flow": 9, "Flow": 1, "t": 2}, [1, 2, NAN]),
+        ({"Flow": 1, "flow": 9}, [1, NAN, NAN]),
+        ({"flow": 1, "unused": 9, "": 9}, [1, NAN, NAN]),
+        ({"FLOW": 9, "flow": 1}, [1, NAN, NAN]),
+        ({"flow": NAN, "t": "2"}, [NAN, 2, NAN]),
+        ({"flow": 1, r"\\pi\unused": 9}, [1, NAN, NAN]),
+    ]
+    for first, _ in cases:
+        intake = wire.Intake({"r": ["Flow", "t", "T", *wide]}, lambda *why: pytest.fail(str(why)))
+        # Enough for the intake to take these names as the sender's.
+        intake.add_payloads([encode({"values": first})] * 100)
+        intake.take()
+        for values, row in cases:
+            block = {"tags": list(values), "rows": [list(values.values())]}
+            intake.add_payloads([encode({"values": values}), encode(block)])
+            intake.add_values("r", None, values)
+            ((_, taken),) = intake.take()
+            np.testing.assert_array_equal(taken.values[:, :3], [row] * 3)
+
+
+@pytest.mark.parametrize("unused", [b'"T\xb0C": 1', b'"x": "\xff"', b'"x": 1e999'])
+def test_an_unused_tag_that_cannot_be_read_does_not_cost_the_sample(unused):
+    taken, rejected = decode(b'{"unit": "r", "values": {"a": 1, "b": 2, %s}}' % unused)
+    assert (taken["r"].values.tolist(), rejected) == ([[1, 2]], [])
