@@ -16,8 +16,8 @@ import click
 import msgspec
 import psutil
 
+from monitor.cluster.shard import Shard
 from monitor.cluster.streams import BUCKET_STREAM
-from monitor.daemon.shard import Shard
 from testbed import drill, plant
 from testbed.fleet import Fleet, cpu_seconds, wait_until_scored
 

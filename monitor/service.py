@@ -1,15 +1,15 @@
 """The running daemon, as the web server sees it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from monitor.alarms.board import Board
+from monitor.alarms.actions import OperatorAction
 from monitor.alarms.events import Event
 from monitor.config import Config
 from monitor.engine.unit import Unit
-from monitor.inputs.base import Input
+from monitor.inputs.source import InputStatus
 from monitor.outputs.base import Output
 from monitor.storage.store import Store
 from monitor.times import Now
@@ -28,7 +28,7 @@ class Health:
 
 
 class Service(Protocol):
-    """`config` and `store` may be used from any thread; the rest only within `call`."""
+    """Its properties and `health` may be used only within `call`; the rest from any thread."""
 
     config: Config
     store: Store
@@ -38,7 +38,7 @@ class Service(Protocol):
     def units(self) -> Mapping[str, Unit]: ...
 
     @property
-    def inputs(self) -> list[Input]: ...
+    def inputs(self) -> Sequence[InputStatus]: ...
 
     @property
     def outputs(self) -> list[Output]: ...
@@ -46,5 +46,8 @@ class Service(Protocol):
     def call(self, work: Callable[[Now], T]) -> T:
         """Run brief work between two batches of the loop. Raises TimeoutError if the loop is stuck."""
 
-    def act(self, unit: str, alarm: str, action: Callable[[Board, Now], Event]) -> Event:
-        """Run an operator's action, then journal and publish its event. Raises KeyError for no such alarm."""
+    def act(self, unit: str, action: OperatorAction) -> Event:
+        """Have an operator's action applied by whoever serves the unit. Gives its event, with its id."""
+
+    def apply(self, unit: str, action: OperatorAction) -> Event:
+        """Apply it to one of `units`, and commit its event. Raises KeyError for no such unit or alarm."""

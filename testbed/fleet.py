@@ -6,7 +6,7 @@ import time
 
 import psutil
 
-from monitor.daemon.shard import Shard
+from monitor.cluster.shard import Shard
 from testbed import plant
 from testbed.live import LiveDaemon
 from testbed.nats_servers import Client, Servers

@@ -20,9 +20,9 @@ def command(config: Path, log_format: str, shard: str, listen: str | None) -> No
     signals = Signals()
     # The matrices are small, so further BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from monitor.cluster.shard import Shard
     from monitor.daemon.logs import start_logging
     from monitor.daemon.run import run_daemon
-    from monitor.daemon.shard import Shard
 
     start_logging(as_json=log_format == "json")
     run_daemon(config, signals, Shard.parse(shard), listen)

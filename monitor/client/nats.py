@@ -6,7 +6,7 @@ from typing import Any
 from nats.js.api import Header
 
 from monitor.client.publisher import Publisher, encode_sample
-from monitor.cluster.link import Link
+from monitor.cluster.connection import Connection
 from monitor.cluster.subjects import SAMPLE_STREAM, SAMPLES, subject
 from monitor.config.nats import NatsServers
 from monitor.errors import InputError
@@ -24,25 +24,25 @@ class NatsPublisher(Publisher):
         self._seq = 0
         self._wait = wait
         self._name = secrets.token_hex(8)
-        link = self._link = Link(servers)
+        connection = self._connection = Connection(servers)
         try:
-            link.wait_until_connected(wait)
+            connection.wait_until_connected(wait)
             doing = f"find the stream {SAMPLE_STREAM}, which a daemon with a `nats` input creates"
-            link.run(link.persist(lambda: link.js.stream_info(SAMPLE_STREAM)), wait, doing)
+            connection.run(connection.retry(lambda: connection.js.stream_info(SAMPLE_STREAM)), wait, doing)
         except BaseException:
-            link.close()
+            connection.close()
             raise
 
     def close(self) -> None:
-        self._link.close()
+        self._connection.close()
 
     def _send(self, samples: int, body: dict[str, Any]) -> None:
-        link, payload = self._link, encode_sample({"seq": self._seq, **body})
-        if len(payload) + _HEADER_BYTES > link.client.max_payload:
+        connection, payload = self._connection, encode_sample({"seq": self._seq, **body})
+        if len(payload) + _HEADER_BYTES > connection.client.max_payload:
             raise InputError(
-                f"{len(payload)} bytes is over the server's max_payload of {link.client.max_payload}"
+                f"{len(payload)} bytes is over the server's max_payload of {connection.client.max_payload}"
             )
         headers = {Header.MSG_ID.value: f"{self._name}.{self._seq}"}
-        stored = link.persist(lambda: link.js.publish(self._subject, payload, headers=headers))
-        link.run(stored, self._wait, "publish")
+        stored = connection.retry(lambda: connection.js.publish(self._subject, payload, headers=headers))
+        connection.run(stored, self._wait, "publish")
         self._seq += samples

@@ -47,7 +47,7 @@ class Publisher:
         self._curve = client_curve(key, server_key)
         deadline = clock.monotonic() + wait
         kinds = [socket] if socket else list(_KINDS)
-        while not self._meet(endpoint, bind, kinds[0], deadline):
+        while not self._find_peer(endpoint, bind, kinds[0], deadline):
             self._context.destroy(linger=0)
             if clock.monotonic() >= deadline:
                 raise PcamonError(
@@ -89,20 +89,20 @@ class Publisher:
             raise PcamonError("the daemon has stopped taking samples") from None
         self._seq += samples
 
-    def _meet(self, endpoint: str, bind: bool | None, kind: str, deadline: float) -> bool:
+    def _find_peer(self, endpoint: str, bind: bool | None, kind: str, deadline: float) -> bool:
         """Whether a peer that fits this kind of socket came in time."""
         self._context: zmq.Context[Socket] = zmq.Context()
         # ZeroMQ would take over an ipc address that is in use, so that is bound only when asked.
         if bind or (bind is None and endpoint.startswith("tcp:")):
             try:
-                return self._greet(Link(bind=endpoint), kind, deadline)
+                return self._handshake(Link(bind=endpoint), kind, deadline)
             except PcamonError:
                 if bind:
                     self._context.destroy(linger=0)
                     raise
-        return self._greet(Link(connect=endpoint), kind, deadline)
+        return self._handshake(Link(connect=endpoint), kind, deadline)
 
-    def _greet(self, link: Link, kind: str, deadline: float) -> bool:
+    def _handshake(self, link: Link, kind: str, deadline: float) -> bool:
         def ready(socket: Socket) -> bool:
             return bool(socket.poll(max(int((deadline - clock.monotonic()) * 1000), 0)))
 

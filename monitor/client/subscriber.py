@@ -66,7 +66,7 @@ class Subscriber:
             now = time.monotonic()
             wait = max(min(deadline, self._ask_at) - now, 0)
             if self._socket and self._socket.poll(math.ceil(wait * 1000)):
-                self._hear(*self._socket.recv_multipart())
+                self._on_message(*self._socket.recv_multipart())
             else:
                 time.sleep(0 if self._socket else wait)
             if not self._ready and time.monotonic() >= self._ask_at:
@@ -91,7 +91,7 @@ class Subscriber:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _hear(self, topic: bytes, body: bytes) -> None:
+    def _on_message(self, topic: bytes, body: bytes) -> None:
         if topic == b"status/":
             beat, before = msgspec.json.decode(body, type=_Heartbeat), self._heartbeat
             if not before and beat.id < self._have:

@@ -1,1 +1,1 @@
-"""NATS JetStream as the log of samples, the journal, and the place where units are checkpointed."""
+"""Workers on NATS JetStream: their source, store, clock and shards."""

@@ -1,7 +1,6 @@
 """Operators' actions, passed from the worker that was asked to the one that has the unit."""
 
 import asyncio
-from collections.abc import Callable
 from typing import Literal
 
 import msgspec
@@ -11,8 +10,10 @@ from nats.aio.msg import Msg
 from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import RefusedError
 from monitor.alarms.events import Event
-from monitor.cluster.link import Link
-from monitor.cluster.subjects import ORDERS
+from monitor.cluster.shard import Shard
+from monitor.cluster.store import StreamStore
+from monitor.cluster.subjects import ACTIONS
+from monitor.service import Service
 from monitor.storage.store import UnavailableError
 
 _PUBLISHED_WITHIN = 5.0
@@ -22,7 +23,8 @@ _ERRORS = {"unknown": KeyError, "refused": RefusedError, "unavailable": Unavaila
 
 class _Request(msgspec.Struct):
     unit: str
-    order: OperatorAction
+    # Workers of every release must agree on the name.
+    action: OperatorAction = msgspec.field(name="order")
 
 
 class _Answer(msgspec.Struct):
@@ -31,48 +33,62 @@ class _Answer(msgspec.Struct):
     detail: str = ""
 
 
-def take_orders(link: Link, shard: str, obey: Callable[[str, OperatorAction], Event]) -> None:
-    async def on_request(message: Msg) -> None:
+class ActionRouter:
+    _service: Service
+
+    def __init__(self, store: StreamStore, shard: Shard) -> None:
+        self._store, self._connection, self._shard = store, store.connection, shard
+
+    def listen(self, service: Service) -> None:
+        """Apply this shard's actions to `service` from now on."""
+        self._service = service
+        listening = self._connection.listen(f"{ACTIONS}{self._shard}", self._on_request)
+        self._connection.run(listening, _ANSWER_WITHIN, "listen for operators' actions")
+
+    def route(self, unit: str, action: OperatorAction) -> Event:
+        if self._shard.owns(unit) or unit not in self._service.config.units:
+            return self._apply(unit, action)
+        return self._forward(unit, action)
+
+    def _apply(self, unit: str, action: OperatorAction) -> Event:
+        async def persisted() -> None:
+            while not event.id:
+                await asyncio.sleep(0.002)
+
+        if self._store.problem:
+            raise UnavailableError(self._store.problem)
+        event = self._service.apply(unit, action)
+        self._connection.run(persisted(), _PUBLISHED_WITHIN, "confirm the action, which may yet take effect")
+        return event
+
+    def _forward(self, unit: str, action: OperatorAction) -> Event:
+        """It is sent once, and raises what the other worker raised."""
+        connection, owner = self._connection, self._shard.owner_of(unit)
+        body = msgspec.json.encode(_Request(unit, action))
+        request = connection.client.request(f"{ACTIONS}{owner}", body, _ANSWER_WITHIN)
+        try:
+            reply = connection.run(request, 2 * _ANSWER_WITHIN, "pass on the action")
+        except nats.errors.Error:
+            raise UnavailableError(f"worker {owner}, which serves unit {unit}, does not answer") from None
+        answer = msgspec.json.decode(reply.data, type=_Answer)
+        if answer.event is None:
+            raise _ERRORS[answer.error](answer.detail)
+        return answer.event
+
+    async def _on_request(self, message: Msg) -> None:
         try:
             request = msgspec.json.decode(message.data, type=_Request)
         except msgspec.DecodeError:
             return
         if message.reply:
-            answer = await asyncio.to_thread(answer_to, request)
-            await message.respond(msgspec.json.encode(answer))
+            await message.respond(msgspec.json.encode(await asyncio.to_thread(self._answer, request)))
 
-    def answer_to(request: _Request) -> _Answer:
+    def _answer(self, request: _Request) -> _Answer:
         try:
-            return _Answer(obey(request.unit, request.order))
+            return _Answer(self._apply(request.unit, request.action))
         except KeyError:
             return _Answer(error="unknown")
         except RefusedError as error:
             return _Answer(error="refused", detail=str(error))
         except (UnavailableError, TimeoutError) as error:
             return _Answer(detail=str(error) or "the worker's scoring loop does not answer")
-
-    link.run(link.listen(ORDERS + shard, on_request), _ANSWER_WITHIN, "listen for operators' actions")
-
-
-def pass_order(link: Link, shard: str, unit: str, order: OperatorAction) -> Event:
-    """It is sent once, and raises what the other worker raised."""
-
-    async def ask() -> bytes:
-        request = msgspec.json.encode(_Request(unit, order))
-        return (await link.client.request(ORDERS + shard, request, _ANSWER_WITHIN)).data
-
-    try:
-        answer = msgspec.json.decode(link.run(ask(), 2 * _ANSWER_WITHIN, "pass on the action"), type=_Answer)
-    except nats.errors.Error:
-        raise UnavailableError(f"worker {shard}, which serves unit {unit}, does not answer") from None
-    if answer.event is None:
-        raise _ERRORS[answer.error](answer.detail)
-    return answer.event
-
-
-def wait_until_published(link: Link, event: Event) -> None:
-    async def numbered() -> None:
-        while not event.id:
-            await asyncio.sleep(0.002)
-
-    link.run(numbered(), _PUBLISHED_WITHIN, "confirm the action, which may yet take effect")

@@ -10,7 +10,7 @@ from nats.js.api import Header, RawStreamMsg
 
 from monitor.alarms.events import Event
 from monitor.cluster import streams
-from monitor.cluster.link import Link, for_each
+from monitor.cluster.connection import Connection, for_each
 from monitor.cluster.subjects import ALARM_STREAM, ALARMS, key, subject
 
 # Whose ids an event has: the workers', or a journal's.
@@ -31,13 +31,13 @@ class Tail(NamedTuple):
 class AlarmWriter:
     """Each event names the one that it must follow. Unlike the duplicate window, that guard never ends."""
 
-    def __init__(self, link: Link, origin: str) -> None:
-        self._link, self._origin = link, origin
+    def __init__(self, connection: Connection, origin: str) -> None:
+        self._connection, self._origin = connection, origin
         self._tails: dict[str, Tail] = {}
 
     async def tail(self, unit: str) -> Tail:
         if unit not in self._tails:
-            found = await streams.message(self._link, ALARM_STREAM, subject=subject(ALARMS, unit))
+            found = await streams.message(self._connection, ALARM_STREAM, subject=subject(ALARMS, unit))
             self._tails[unit] = Tail()
             if found:
                 event, origin = _event_in(found), (found.headers or {}).get(_ORIGIN)
@@ -58,17 +58,23 @@ class AlarmWriter:
         # Whatever goes wrong, the next attempt looks first.
         del self._tails[event.unit]
         body = msgspec.json.encode(event)
-        stored = await self._link.js.publish(subject(ALARMS, event.unit), body, headers=headers)
+        stored = await self._connection.js.publish(subject(ALARMS, event.unit), body, headers=headers)
         if stored.duplicate:
             raise nats.errors.Error("an event's id is still in the duplicate window")
         self._tails[event.unit] = Tail(stored.seq, event.id, self._origin)
         return stored.seq
 
 
-async def read_events(link: Link, after: int, limit: int, unit: str | None, newest: bool) -> list[Event]:
+async def read_events(
+    connection: Connection, after: int, limit: int, unit: str | None, newest: bool
+) -> list[Event]:
     """As `Store.events`. Each has its sequence number as its id."""
     found = []
-    messages = _of_all(link, after, limit, newest) if unit is None else _of_unit(link, after, unit, newest)
+    messages = (
+        _of_all(connection, after, limit, newest)
+        if unit is None
+        else _of_unit(connection, after, unit, newest)
+    )
     async with aclosing(messages):
         async for message in messages:
             if event := _event_in(message):
@@ -79,30 +85,36 @@ async def read_events(link: Link, after: int, limit: int, unit: str | None, newe
     return found[::-1] if newest else found
 
 
-async def _of_all(link: Link, after: int, limit: int, newest: bool) -> AsyncGenerator[RawStreamMsg, None]:
-    state = (await link.js.stream_info(ALARM_STREAM)).state
+async def _of_all(
+    connection: Connection, after: int, limit: int, newest: bool
+) -> AsyncGenerator[RawStreamMsg, None]:
+    state = (await connection.js.stream_info(ALARM_STREAM)).state
     seqs = range(max(after + 1, state.first_seq), state.last_seq + 1)[:: -1 if newest else 1]
     step = min(limit, _PAGE)
     for start in range(0, len(seqs), step):
         page = seqs[start : start + step]
-        found = await for_each(page, lambda seq: streams.message(link, ALARM_STREAM, seq=seq))
+        found = await for_each(page, lambda seq: streams.message(connection, ALARM_STREAM, seq=seq))
         for seq in page:
             if message := found[seq]:
                 yield message
 
 
-async def _of_unit(link: Link, after: int, unit: str, newest: bool) -> AsyncGenerator[RawStreamMsg, None]:
+async def _of_unit(
+    connection: Connection, after: int, unit: str, newest: bool
+) -> AsyncGenerator[RawStreamMsg, None]:
     own = subject(ALARMS, unit or "%")
     if not newest:
-        while message := await streams.message(link, ALARM_STREAM, seq=after + 1, subject=own, next=True):
+        while message := await streams.message(
+            connection, ALARM_STREAM, seq=after + 1, subject=own, next=True
+        ):
             yield message
             after = message.seq or 0
         return
-    message = await streams.message(link, ALARM_STREAM, subject=own)
+    message = await streams.message(connection, ALARM_STREAM, subject=own)
     while message and (message.seq or 0) > after:
         yield message
         previous = int((message.headers or {}).get(_PREVIOUS, 0))
-        message = await streams.message(link, ALARM_STREAM, seq=previous) if previous else None
+        message = await streams.message(connection, ALARM_STREAM, seq=previous) if previous else None
 
 
 def _event_in(message: RawStreamMsg) -> Event | None:

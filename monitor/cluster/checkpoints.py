@@ -9,8 +9,8 @@ from nats.js.errors import APIError
 
 from monitor.alarms.events import Event
 from monitor.cluster import streams
-from monitor.cluster.link import Link
-from monitor.cluster.progress import Position
+from monitor.cluster.connection import Connection
+from monitor.cluster.positions import StreamPosition
 from monitor.cluster.streams import BUCKET_STREAM, WRONG_LAST_SEQUENCE
 from monitor.cluster.subjects import BUCKET, key
 from monitor.errors import InputError, PcamonError
@@ -24,10 +24,10 @@ _OVERHEAD = 0.9
 class Checkpoint(msgspec.Struct, kw_only=True):
     # An encoded `UnitState`, as it was at `position`.
     state: bytes
-    position: Position
+    position: StreamPosition
     # The id of the unit's last event.
     events: int = 0
-    # The events that `state` takes for given, and that may not be in the stream of alarms yet.
+    # The events that `state` reflects, and that may not be in the stream of alarms yet.
     outbox: list[Event] = []
     # For each output, how far in the stream of alarms it has delivered this unit's events.
     cursors: dict[str, int] = {}
@@ -61,8 +61,8 @@ def damaged(unit: str, error: Exception) -> InputError:
 
 
 class Checkpoints:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
         self._writer = secrets.token_hex(8)
         self._held: dict[str, _Held] = {}
 
@@ -84,9 +84,9 @@ class Checkpoints:
             seen = revision
 
     async def write(self, unit: str, checkpoint: Checkpoint) -> None:
-        link = self._link
+        connection = self._connection
         body = msgspec.msgpack.encode(checkpoint)
-        room = int(link.client.max_payload * _OVERHEAD)
+        room = int(connection.client.max_payload * _OVERHEAD)
         parts = []
         while len(body) > room:
             parts.append(f"part.{key(unit)}.{secrets.token_hex(6)}")
@@ -94,7 +94,7 @@ class Checkpoints:
             body = body[room:]
         value = msgspec.msgpack.encode(_Envelope(FORMAT_VERSION, self._writer, parts, body))
         old_parts = self._held[unit].parts
-        self._held[unit] = _Held(await link.persist(lambda: self._set(unit, value)), parts)
+        self._held[unit] = _Held(await connection.retry(lambda: self._set(unit, value)), parts)
         for part in old_parts:
             await self._drop_part(part)
 
@@ -102,7 +102,9 @@ class Checkpoints:
         held = self._held[unit]
         expected = {Header.EXPECTED_LAST_SUBJECT_SEQUENCE.value: str(held.revision)}
         try:
-            return (await self._link.js.publish(f"{_KEYS}unit.{key(unit)}", value, headers=expected)).seq
+            return (
+                await self._connection.js.publish(f"{_KEYS}unit.{key(unit)}", value, headers=expected)
+            ).seq
         except APIError as error:
             if error.err_code == WRONG_LAST_SEQUENCE:
                 revision, envelope = await self._envelope(unit)
@@ -130,12 +132,16 @@ class Checkpoints:
             raise damaged(unit, error) from None
 
     async def _get(self, name: str) -> tuple[int, bytes]:
-        link = self._link
-        found = await link.persist(lambda: streams.message(link, BUCKET_STREAM, subject=_KEYS + name))
+        connection = self._connection
+        found = await connection.retry(
+            lambda: streams.message(connection, BUCKET_STREAM, subject=_KEYS + name)
+        )
         return (found.seq or 0, found.data or b"") if found else (0, b"")
 
     async def _put_part(self, name: str, value: bytes) -> None:
-        await self._link.persist(lambda: self._link.js.publish(_KEYS + name, value))
+        await self._connection.retry(lambda: self._connection.js.publish(_KEYS + name, value))
 
     async def _drop_part(self, name: str) -> None:
-        await self._link.persist(lambda: self._link.js.purge_stream(BUCKET_STREAM, subject=_KEYS + name))
+        await self._connection.retry(
+            lambda: self._connection.js.purge_stream(BUCKET_STREAM, subject=_KEYS + name)
+        )

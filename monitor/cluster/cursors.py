@@ -7,21 +7,21 @@ from monitor.alarms.events import Event
 
 class Cursors:
     def __init__(self) -> None:
-        # By output: this worker's place in the stream of alarms.
-        self.places: dict[str, int] = {}
+        # By output: this worker's cursor in the stream of alarms.
+        self.by_output: dict[str, int] = {}
         # By unit, then output: where its last worker was.
         self._inherited: dict[str, dict[str, int]] = {}
 
     def resume(self, saved: Mapping[str, dict[str, int]], last_id: int) -> None:
-        """Each output starts at its hindmost unit. A place past the end is from a stream that is gone."""
-        for unit, places in saved.items():
-            self._inherited[unit] = {reader: 0 if at > last_id else at for reader, at in places.items()}
+        """Each output starts at its earliest unit. A cursor past the end is from a stream that is gone."""
+        for unit, by_output in saved.items():
+            self._inherited[unit] = {reader: 0 if at > last_id else at for reader, at in by_output.items()}
             for reader, at in self._inherited[unit].items():
-                self.places[reader] = min(self.places.get(reader, at), at)
+                self.by_output[reader] = min(self.by_output.get(reader, at), at)
 
     def of(self, unit: str) -> dict[str, int]:
         inherited = self._inherited.get(unit, {})
-        return {reader: max(at, inherited.get(reader, 0)) for reader, at in self.places.copy().items()}
+        return {reader: max(at, inherited.get(reader, 0)) for reader, at in self.by_output.copy().items()}
 
     def was_delivered(self, reader: str, event: Event) -> bool:
         return event.id <= self._inherited.get(event.unit, {}).get(reader, 0)

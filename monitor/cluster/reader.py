@@ -1,4 +1,4 @@
-"""The stream of samples, in order and without a hole, through a consumer that is made anew at any doubt."""
+"""The stream of samples, in order and with none skipped, through a consumer that is replaced at any fault."""
 
 import asyncio
 import logging
@@ -12,8 +12,8 @@ from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 
 from monitor.cluster import streams
-from monitor.cluster.link import REQUEST_TIMEOUT, Link
-from monitor.cluster.progress import Position
+from monitor.cluster.connection import REQUEST_TIMEOUT, Connection
+from monitor.cluster.positions import StreamPosition
 from monitor.cluster.subjects import SAMPLE_STREAM
 from monitor.config.nats import NatsInput
 
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _MAX_MESSAGES = 5000
 _MAX_BYTES = 8 * 2**20
 _PULL_NANOSECONDS = 500_000_000
-_FORGOTTEN_AFTER = 20.0
+_INACTIVE_THRESHOLD = 20.0
 _EXPIRED, _OVER_LIMIT = "408", "409"
 
 
@@ -34,12 +34,12 @@ class Chunk(NamedTuple):
     rewound: bool
 
 
-class _DoubtError(nats.errors.Error):
+class _ConsumerLostError(nats.errors.Error):
     def __str__(self) -> str:
         return "the consumer was lost"
 
 
-class Reader:
+class SampleReader:
     """Positions are kept in checkpoints, so nothing is acknowledged and the consumer is disposable.
 
     The client's own `fetch` sets a timer for each message, and holds back a batch until it is full.
@@ -47,20 +47,20 @@ class Reader:
 
     def __init__(
         self,
-        link: Link,
+        connection: Connection,
         config: NatsInput,
-        saved: Collection[Position],
+        saved: Collection[StreamPosition],
         deliver: Callable[[Chunk], Awaitable[None]],
     ) -> None:
-        self._link, self._config, self._deliver = link, config, deliver
-        self._last = min(saved, default=Position())
-        self._furthest = max(saved, default=Position())
+        self._connection, self._config, self._deliver = connection, config, deliver
+        self._last = min(saved, default=StreamPosition())
+        self._furthest = max(saved, default=StreamPosition())
         self._old_until = min((position.stamp for position in saved), default=0)
         self._rewound = False
         self._delivered = 0
 
     async def run(self) -> None:
-        await self._link.persist(self._consume)
+        await self._connection.retry(self._consume)
 
     async def _consume(self) -> None:
         async def on_message(message: Msg) -> None:
@@ -68,22 +68,22 @@ class Reader:
             arrived.set()
 
         await self._check_history()
-        client = self._link.client
+        client = self._connection.client
         config = ConsumerConfig(
             deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
             opt_start_seq=self._last.seq + 1,
             ack_policy=AckPolicy.NONE,
-            inactive_threshold=_FORGOTTEN_AFTER,
+            inactive_threshold=_INACTIVE_THRESHOLD,
             num_replicas=1,
             mem_storage=True,
         )
-        consumer = await self._link.js.add_consumer(SAMPLE_STREAM, config)
+        consumer = await self._connection.js.add_consumer(SAMPLE_STREAM, config)
         inbox: list[Msg] = []
         arrived = asyncio.Event()
         self._delivered = 0
         subscription = await client.subscribe(client.new_inbox(), cb=on_message)
-        most_bytes = max(_MAX_BYTES, 2 * client.max_payload)
-        pull = {"batch": _MAX_MESSAGES, "max_bytes": most_bytes, "expires": _PULL_NANOSECONDS}
+        max_bytes = max(_MAX_BYTES, 2 * client.max_payload)
+        pull = {"batch": _MAX_MESSAGES, "max_bytes": max_bytes, "expires": _PULL_NANOSECONDS}
         try:
             while True:
                 await client.publish(
@@ -111,18 +111,18 @@ class Reader:
             # Cheaper than the client's `metadata`. The longer form has a domain and an account in front.
             tokens = message.reply.split(".")
             if len(tokens) < 9:
-                raise _DoubtError
+                raise _ConsumerLostError
             seq_text, count, stamp, pending = tokens[5:9] if len(tokens) == 9 else tokens[7:11]
             seq = int(seq_text)
             self._delivered += 1
             if int(count) != self._delivered or seq <= last_seq:
-                raise _DoubtError
+                raise _ConsumerLostError
             if seq > last_seq + 1 and last_seq:
                 log.warning("%d messages left %s before they were read", seq - last_seq - 1, SAMPLE_STREAM)
             last_seq = seq
             messages.append((message.subject, seq, int(stamp), message.data))
         if messages:
-            self._last = Position(*messages[-1][1:3])
+            self._last = StreamPosition(*messages[-1][1:3])
             if self._rewound:
                 messages = [message for message in messages if message[2] > self._old_until]
         if messages:
@@ -130,20 +130,20 @@ class Reader:
         if status == _EXPIRED and pending == "0":
             await self._deliver(Chunk([], True, self._rewound))
         if status not in (None, _EXPIRED, _OVER_LIMIT):
-            raise _DoubtError
+            raise _ConsumerLostError
         return status is not None
 
     async def _check_history(self) -> None:
         """After a power cut, or in a new stream, sequence numbers are given out a second time."""
-        state = await streams.sample_stream(self._link, self._config)
+        state = await streams.sample_stream(self._connection, self._config)
         known = max(self._last, self._furthest)
         if not known.seq:
             return
-        found = await streams.message(self._link, SAMPLE_STREAM, seq=known.seq)
+        found = await streams.message(self._connection, SAMPLE_STREAM, seq=known.seq)
         another = found and found.time and abs(found.time.timestamp() - known.stamp / 1e9) > 1e-5
         if another or known.seq > state.last_seq:
             log.warning("%s has lost messages that were scored; going on by their time", SAMPLE_STREAM)
             if self._last >= self._furthest:
                 self._old_until = max(self._old_until, self._last.stamp)
-            self._last = self._furthest = Position()
+            self._last = self._furthest = StreamPosition()
             self._rewound = True

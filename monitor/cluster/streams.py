@@ -6,7 +6,7 @@ from typing import Any
 from nats.js.api import RawStreamMsg, StreamState
 from nats.js.errors import APIError, NotFoundError
 
-from monitor.cluster.link import Link
+from monitor.cluster.connection import Connection
 from monitor.cluster.subjects import ALARM_STREAM, ALARMS, BUCKET, SAMPLE_STREAM, SAMPLES
 from monitor.config.nats import NatsInput, NatsOutput
 from monitor.errors import ConfigError
@@ -24,27 +24,27 @@ _CURES = {
 }
 
 
-async def sample_stream(link: Link, config: NatsInput) -> StreamState:
+async def sample_stream(connection: Connection, config: NatsInput) -> StreamState:
     limits = {"max_age": float(config.keep), "max_bytes": int(config.most_gigabytes * 1e9)}
-    return await _stream(link, SAMPLE_STREAM, SAMPLES, config.replicas, limits)
+    return await _stream(connection, SAMPLE_STREAM, SAMPLES, config.replicas, limits)
 
 
-async def alarm_stream(link: Link, config: NatsOutput) -> StreamState:
+async def alarm_stream(connection: Connection, config: NatsOutput) -> StreamState:
     limits = {"max_age": float(config.keep), "max_msgs": config.most_events}
-    return await _stream(link, ALARM_STREAM, ALARMS, config.replicas, limits)
+    return await _stream(connection, ALARM_STREAM, ALARMS, config.replicas, limits)
 
 
-async def bucket(link: Link, replicas: int | None) -> StreamState:
+async def bucket(connection: Connection, replicas: int | None) -> StreamState:
     def create(count: int) -> Awaitable[object]:
-        return link.js.create_key_value(bucket=BUCKET, history=1, replicas=count)
+        return connection.js.create_key_value(bucket=BUCKET, history=1, replicas=count)
 
-    return await _ensure(link, BUCKET_STREAM, replicas, create)
+    return await _ensure(connection, BUCKET_STREAM, replicas, create)
 
 
-async def message(link: Link, stream: str, **which: Any) -> RawStreamMsg | None:
+async def message(connection: Connection, stream: str, **which: Any) -> RawStreamMsg | None:
     """From the stream's leader: by `seq`, the last on a `subject`, or the `next` on it from `seq`."""
     try:
-        return await link.js.get_msg(stream, **which)
+        return await connection.js.get_msg(stream, **which)
     except NotFoundError as error:
         if error.err_code == _NO_MESSAGE:
             return None
@@ -52,28 +52,28 @@ async def message(link: Link, stream: str, **which: Any) -> RawStreamMsg | None:
 
 
 async def _stream(
-    link: Link, name: str, prefix: str, replicas: int | None, limits: dict[str, Any]
+    connection: Connection, name: str, prefix: str, replicas: int | None, limits: dict[str, Any]
 ) -> StreamState:
     def create(count: int) -> Awaitable[object]:
-        return link.js.add_stream(name=name, subjects=[prefix + ">"], num_replicas=count, **limits)
+        return connection.js.add_stream(name=name, subjects=[prefix + ">"], num_replicas=count, **limits)
 
-    return await _ensure(link, name, replicas, create)
+    return await _ensure(connection, name, replicas, create)
 
 
 async def _ensure(
-    link: Link, name: str, replicas: int | None, create: Callable[[int], Awaitable[object]]
+    connection: Connection, name: str, replicas: int | None, create: Callable[[int], Awaitable[object]]
 ) -> StreamState:
     """One that exists is left as it is."""
     try:
-        return (await link.js.stream_info(name)).state
+        return (await connection.js.stream_info(name)).state
     except NotFoundError:
         pass
     try:
         await create(replicas or 3)
     except APIError as error:
         if error.err_code == _NOT_CLUSTERED and replicas is None:
-            return await _ensure(link, name, 1, create)
+            return await _ensure(connection, name, 1, create)
         if cure := _CURES.get(error.err_code or 0):
             raise ConfigError(f"cannot create the stream {name}: {error.description}; {cure}") from None
         raise
-    return (await link.js.stream_info(name)).state
+    return (await connection.js.stream_info(name)).state

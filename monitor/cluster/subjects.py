@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 SAMPLE_STREAM, SAMPLES = "PCAMON_SAMPLES", "pcamon.samples."
 ALARM_STREAM, ALARMS = "PCAMON_ALARMS", "pcamon.alarms."
-ORDERS = "pcamon.orders."
+ACTIONS = "pcamon.orders."
 BUCKET = "PCAMON_STATE"
 
 # Blanks, wildcards, the escape itself, and a dot that would leave an empty token.

@@ -81,7 +81,9 @@ class NatsOutput(_Streams, tag_field="kind", tag="nats", kw_only=True):
     most_events: Annotated[int, msgspec.Meta(ge=1, le=2**62)] = 1_000_000
 
 
-def stream_links(inputs: Sequence[object], outputs: Sequence[object]) -> tuple[NatsInput, NatsOutput] | None:
+def worker_streams(
+    inputs: Sequence[object], outputs: Sequence[object]
+) -> tuple[NatsInput, NatsOutput] | None:
     """With a `nats` input the daemon is a worker, and its events go to that cluster, listed or not."""
     source = next((link for link in inputs if isinstance(link, NatsInput)), None)
     if source is None:

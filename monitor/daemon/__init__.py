@@ -1,1 +1,1 @@
-"""The daemon: the clock, signals, reload and the wiring of everything else."""
+"""The daemon: the one loop, its wiring, signals and reload."""

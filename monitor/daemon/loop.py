@@ -1,86 +1,100 @@
-"""The one loop: poll, drain, score, journal, publish."""
+"""The one loop: poll, read, score, commit, publish."""
 
 import gc
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TypeVar
 
 import zmq
 
-from monitor.alarms.board import Board
+from monitor.alarms.actions import OperatorAction
 from monitor.alarms.events import Event
-from monitor.config import InputConfig, OutputConfig
-from monitor.daemon.links import Links
+from monitor.config import OutputConfig
 from monitor.daemon.logs import Throttle, log_event
 from monitor.daemon.mailbox import Mailbox
 from monitor.daemon.notify import notify
+from monitor.daemon.opened import Opened
 from monitor.daemon.plan import Plan
 from monitor.daemon.units import Units
 from monitor.engine.ingest.wire import Intake
 from monitor.engine.unit import Outcome, Unit
-from monitor.inputs import open_input
-from monitor.inputs.base import Input
-from monitor.outputs import open_output
+from monitor.inputs.source import Batch, InputStatus, Sink, Source
 from monitor.outputs.base import Output
 from monitor.service import Health
 from monitor.storage.store import Store
 from monitor.times import Now
 
 T = TypeVar("T")
+# The present as units are told it. Its steady time never goes back, and a unit's silence is measured on it.
+Clock = Callable[[], Now]
+# Gets an operator's action to the daemon that has the unit.
+Route = Callable[[str, OperatorAction], Event]
 
 TICK = 1.0
 _CALL_TIMEOUT = 10.0
-_LAST_DRAIN_SECONDS = 2.0
 # A batch holds enough rows of each unit to spread the cost of scoring it, and few enough to stay prompt.
-_ROWS_PER_UNIT, _SMALLEST_BATCH, _LARGEST_BATCH = 64, 1000, 65_000
+_ROWS_PER_UNIT, _MIN_BATCH, _MAX_BATCH = 64, 1000, 65_000
 
 
-def clock() -> Now:
+def system_clock() -> Now:
     return Now(time.time(), time.monotonic())
 
 
 class Daemon:
-    """A `Service`."""
+    """A `Service`. Its units go by `clock`; ticks, outputs and health go by the system's."""
 
-    def __init__(self, plan: Plan, store: Store, mailbox: Mailbox) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        source: Source,
+        store: Store,
+        clock: Clock,
+        mailbox: Mailbox,
+        open_output: Callable[[OutputConfig, Store], Output],
+        route: Route | None = None,
+    ) -> None:
         self.store = store
         self.health = Health()
-        self._mailbox = mailbox
+        self._source, self._clock, self._mailbox = source, clock, mailbox
+        self._route = route or self.apply
         self._throttle = Throttle()
-        self._units = Units(store.load(), self._on_scored)
-        self._inputs: Links[InputConfig, Input] = Links()
-        self._outputs: Links[OutputConfig, Output] = Links()
+        self._units = Units(self._on_scored)
+        self._outputs: Opened[OutputConfig, Output] = Opened(lambda config: open_output(config, store))
         self._next_tick = 0.0
-        self.adopt(plan, clock())
+        self.adopt(plan)
 
     @property
     def units(self) -> Mapping[str, Unit]:
         return self._units.by_name
 
     @property
-    def inputs(self) -> list[Input]:
-        return self._inputs.open
+    def inputs(self) -> Sequence[InputStatus]:
+        return self._source.inputs
 
     @property
     def outputs(self) -> list[Output]:
-        return self._outputs.open
+        return self._outputs.items
 
-    def adopt(self, plan: Plan, now: Now) -> None:
+    def adopt(self, plan: Plan) -> None:
         """Do all that can fail, then swap."""
+        claimed = self.store.claim([name for name in plan.specs if name not in self.units])
         with ExitStack() as on_failure:
-            inputs = self._inputs.successor(plan.config.inputs, open_input, on_failure)
-            outputs = self._outputs.successor(plan.config.outputs, self._open_output, on_failure)
+            outputs = self._outputs.successor(plan.outputs, on_failure)
             intake = Intake({name: spec.tags for name, spec in plan.specs.items()}, self._reject)
+            batch_size = min(max(_ROWS_PER_UNIT * len(plan.specs), _MIN_BATCH), _MAX_BATCH)
+            self._source.configure(plan.config, Sink(intake, batch_size, self._score))
             on_failure.pop_all()
-        self._shut(self._inputs.not_in(inputs), self._outputs.not_in(outputs))
-        self.config, self._inputs, self._outputs, self._intake = plan.config, inputs, outputs, intake
-        self._batch = min(max(_ROWS_PER_UNIT * len(plan.specs), _SMALLEST_BATCH), _LARGEST_BATCH)
+        self._outputs.close(keep=outputs)
+        self.config, self._outputs = plan.config, outputs
         self._poller = zmq.Poller()
-        for pollable in [self._mailbox.pollable, *(source.pollable for source in self.inputs)]:
+        for pollable in [self._mailbox.pollable, *(each.pollable for each in self.inputs)]:
             self._poller.register(pollable, zmq.POLLIN)
-        self._units.adopt(plan.specs, self._unit_time(now))
+        removed = [name for name in self.units if name not in plan.specs]
+        now = self._clock()
+        self._units.adopt(plan.specs, claimed, now)
         self._publish(now)
+        self.store.release(removed)
 
     def run(self, stopping: Callable[[], bool]) -> None:
         # Models and modules last as long as the process, so the collector need not walk them again.
@@ -90,16 +104,24 @@ class Daemon:
         while not stopping():
             wait = max(self._next_tick - time.monotonic(), 0)
             ready = dict(self._poller.poll(int(wait * 1000) + 1))
-            emptied = self._score([source for source in self.inputs if source.pollable in ready])
-            now = clock()
+            emptied = self._source.read(ready)
+            now = system_clock()
             self.health.behind_since = None if emptied else self.health.behind_since or now.steady
             if now.steady >= self._next_tick:
                 self._tick(now)
             if self._mailbox.pollable in ready:
                 self._mailbox.run_all(now)
+                # The store also wakes the loop, when it has events to hand back.
+                self._publish(now)
+
+    def finish(self) -> None:
+        """For a clean stop only. After a failure, the states may not match what the source has read."""
+        self._source.finish()
+        self.store.release(self.units)
 
     def close(self) -> None:
-        self._shut(self.inputs, self.outputs)
+        self._source.close()
+        self._outputs.close()
 
     def call(self, work: Callable[[Now], T]) -> T:
         future = self._mailbox.post(work)
@@ -108,11 +130,14 @@ class Daemon:
         finally:
             future.cancel()
 
-    def act(self, unit: str, alarm: str, action: Callable[[Board, Now], Event]) -> Event:
+    def act(self, unit: str, action: OperatorAction) -> Event:
+        return self._route(unit, action)
+
+    def apply(self, unit: str, action: OperatorAction) -> Event:
         def work(now: Now) -> Event:
             target = self.units[unit]
-            if alarm not in target.spec.alarms:
-                raise KeyError(alarm)
+            if action.alarm not in target.spec.alarms:
+                raise KeyError(action.alarm)
             event = action(target.board, now)
             self._units.record(unit, target.state, [event])
             self._publish(now)
@@ -120,46 +145,23 @@ class Daemon:
 
         return self.call(work)
 
-    def _score(self, sources: list[Input]) -> bool:
-        """Whether nothing was left waiting."""
-        emptied = True
-        for source in sources:
-            emptied &= source.drain(self._intake, self._batch)
-            now = clock()
-            self._score_drained(now)
-            self._publish(now)
-        return emptied
+    def _score(self, batch: Batch) -> None:
+        now = self._clock()
+        self._units.score(batch, now)
+        self._publish(now)
 
     def _tick(self, now: Now) -> None:
         self._next_tick = now.steady + TICK
-        for source in self.inputs:
-            source.on_tick(self._intake, now)
-        self._score_drained(now)
-        self._units.on_tick(self._unit_time(now))
+        self._source.on_tick(now)
+        self._units.on_tick(self._clock())
         self._publish(now)
         self.store.on_tick(now)
         for output in self.outputs:
             output.on_tick(self.units, now)
         notify("WATCHDOG=1")
 
-    def _open_output(self, config: OutputConfig) -> Output:
-        return open_output(config, self.store)
-
-    def _unit_time(self, now: Now) -> Now:
-        """The present, as units are told it."""
-        return now
-
-    def _score_drained(self, now: Now) -> None:
-        self._units.score(self._intake.take(), now)
-
-    def _commit(self, now: Now) -> list[Event]:
-        """The events that now last, and so may be published."""
-        events, changed = self._units.take()
-        self.store.commit(events, changed, now)
-        return events
-
     def _publish(self, now: Now) -> None:
-        if events := self._commit(now):
+        if events := self.store.commit(*self._units.take(), now.wall):
             for output in self.outputs:
                 output.on_events(events)
             for event in events:
@@ -175,13 +177,3 @@ class Daemon:
     def _reject(self, reason: str, detail: str) -> None:
         self.health.rejected[reason] += 1
         self._throttle.warn(reason, f"rejected a message ({reason}): {detail}")
-
-    def _shut(self, inputs: list[Input], outputs: list[Output]) -> None:
-        """What has already arrived is scored first."""
-        deadline = time.monotonic() + _LAST_DRAIN_SECONDS
-        while not self._score(inputs) and time.monotonic() < deadline:
-            pass
-        for source in inputs:
-            source.close()
-        for output in outputs:
-            output.close()

@@ -30,10 +30,13 @@ class Mailbox:
     def post(self, work: Callable[[Now], T]) -> Future[T]:
         future: Future[T] = Future()
         self._work.append((work, future))
+        self.wake()
+        return future
+
+    def wake(self) -> None:
         # A full pipe already holds a wake-up.
         with suppress(BlockingIOError):
             self._writer.send(b"\0")
-        return future
 
     def run_all(self, now: Now) -> None:
         with suppress(BlockingIOError):

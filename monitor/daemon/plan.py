@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from monitor.config import Config, load_config
-from monitor.config.nats import stream_links
+from monitor.cluster.shard import EVERY_UNIT, Shard
+from monitor.config import Config, OutputConfig, load_config
+from monitor.config.nats import NatsOutput, worker_streams
 from monitor.config.units import load_spec
-from monitor.daemon.shard import EVERY_UNIT, Shard
 from monitor.engine.spec import UnitSpec
 from monitor.errors import ConfigError
 from monitor.inputs.extras import require_extras
@@ -21,11 +21,17 @@ class Plan(NamedTuple):
     specs: dict[str, UnitSpec]
     shard: Shard = EVERY_UNIT
 
+    @property
+    def outputs(self) -> list[OutputConfig]:
+        """Those to open. A worker's `nats` output is its store."""
+        is_worker = worker_streams(self.config.inputs, self.config.outputs)
+        return [each for each in self.config.outputs if not (is_worker and isinstance(each, NatsOutput))]
+
 
 def load_plan(path: Path, shard: Shard = EVERY_UNIT, listen: str | None = None) -> Plan:
     config = load_config(path)
     require_extras(config)
-    if not stream_links(config.inputs, config.outputs) and shard.total > 1:
+    if not worker_streams(config.inputs, config.outputs) and shard.total > 1:
         raise ConfigError(f"--shard needs a `nats` input, and {path} has none")
     if listen:
         try:

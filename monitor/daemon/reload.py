@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
 
-from monitor.config.nats import stream_links
+from monitor.config.nats import worker_streams
 from monitor.config.zeromq import Link
 from monitor.daemon.logs import log
 from monitor.daemon.loop import Daemon
@@ -30,7 +30,7 @@ def serve_reloads(
             try:
                 plan = load()
                 _check_changeable(daemon, plan)
-                mailbox.post(partial(daemon.adopt, plan)).result()
+                mailbox.post(partial(_adopt, daemon, plan)).result()
             except Exception as error:
                 problem = str(error)
                 unexpected = None if isinstance(error, PcamonError) else error
@@ -49,7 +49,7 @@ def _check_changeable(daemon: Daemon, plan: Plan) -> None:
         "http.listen": (old.http.listen, new.http.listen),
         "state_dir": (old.state_dir, new.state_dir),
         "journal": (old.journal, new.journal),
-        "kind: nats": (stream_links(old.inputs, old.outputs), stream_links(new.inputs, new.outputs)),
+        "kind: nats": (worker_streams(old.inputs, old.outputs), worker_streams(new.inputs, new.outputs)),
     }
     for key, (before, after) in fixed.items():
         if before != after:
@@ -58,6 +58,10 @@ def _check_changeable(daemon: Daemon, plan: Plan) -> None:
     for link in (*new.inputs, *new.outputs):
         if isinstance(link, Link) and link.bind in bound and bound[link.bind] != link:
             raise ConfigError(f"{link.bind} is bound already, so a change to its options needs a restart")
+
+
+def _adopt(daemon: Daemon, plan: Plan, _: Now) -> None:
+    daemon.adopt(plan)
 
 
 def _count(daemon: Daemon, problem: str | None, _: Now) -> None:

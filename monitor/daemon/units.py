@@ -1,6 +1,6 @@
 """All the units that the daemon serves. A fault in one never stops the others."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 from monitor.alarms.board import Board
 from monitor.alarms.events import Event
@@ -8,7 +8,8 @@ from monitor.daemon.logs import Throttle, log
 from monitor.engine.spec import UnitSpec
 from monitor.engine.state import UnitState
 from monitor.engine.unit import Outcome, Unit
-from monitor.records import Arrivals, name_some
+from monitor.inputs.source import Batch
+from monitor.records import name_some
 from monitor.times import Now
 
 _MISSING_LOGGED_EVERY = 600.0
@@ -17,25 +18,23 @@ _MISSING_LOGGED_EVERY = 600.0
 class Units:
     """Events and the states that changed gather here until they are taken to be committed."""
 
-    def __init__(self, stored: dict[str, UnitState], on_scored: Callable[[Unit, Outcome], None]) -> None:
+    def __init__(self, on_scored: Callable[[Unit, Outcome], None]) -> None:
         self.by_name: dict[str, Unit] = {}
-        self._stored = stored
         self._on_scored = on_scored
         self._events: list[Event] = []
         self._changed: dict[str, UnitState] = {}
         self._throttle = Throttle()
         self._missing_logged: dict[str, tuple[list[str], float]] = {}
 
-    def restore(self, stored: Mapping[str, UnitState]) -> None:
-        """Further states, for the next `adopt` to go on from."""
-        self._stored.update(stored)
-
-    def adopt(self, specs: Mapping[str, UnitSpec], now: Now) -> None:
+    def adopt(self, specs: Mapping[str, UnitSpec], claimed: dict[str, UnitState], now: Now) -> None:
         """Serve these from now on. Each keeps its alarms, and its history if its model is the same."""
-        states = self._stored | {name: unit.state for name, unit in self.by_name.items()}
-        old, self.by_name, self._stored = self.by_name, {}, {}
+        for state in claimed.values():
+            # It was read off another process's steady clock.
+            state.position.held_since = now.steady
+        states = claimed | {name: unit.state for name, unit in self.by_name.items()}
+        old, self.by_name = self.by_name, {}
         for name, spec in specs.items():
-            unit = self.by_name[name] = Unit(spec, states.pop(name, UnitState()), now)
+            unit = self.by_name[name] = Unit(spec, states.pop(name), now)
             if name in old:
                 unit.succeed(old[name])
             self._gather(unit, unit.on_block(None))
@@ -45,8 +44,9 @@ class Units:
                 board = Board(name, state.model or "", latest.priority, state.alarms)
                 self.record(name, state, [board.retire(alarm, "the unit is no longer configured", now.wall)])
 
-    def score(self, batches: Iterable[tuple[str, Arrivals]], now: Now) -> None:
-        for name, arrivals in batches:
+    def score(self, batch: Batch, present: Now) -> None:
+        for name, arrivals, received in batch:
+            now = present if received is None else Now(received, present.steady)
             unit = self.by_name[name]
             self._changed[name] = unit.state
             try:

@@ -1,4 +1,4 @@
-"""What the daemon's loop asks of every input."""
+"""What a single daemon asks of every input."""
 
 from abc import ABC, abstractmethod
 
@@ -17,11 +17,12 @@ class Input(ABC):
     pollable: Socket | int
 
     @abstractmethod
-    def drain(self, intake: Intake, most: int) -> bool:
-        """Hand over up to `most` messages, stopping early if the intake is full. Whether none is left."""
+    def drain(self, intake: Intake, limit: int) -> bool:
+        """Hand over up to `limit` messages, stopping early if the intake is full. Whether none is left."""
 
     @abstractmethod
-    def on_tick(self, intake: Intake, now: Now) -> None: ...
+    def on_tick(self, intake: Intake, now: Now) -> None:
+        """Bring `connected` up to date. It may report a loss to the intake, but adds no samples."""
 
     @abstractmethod
     def close(self) -> None: ...

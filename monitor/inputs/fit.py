@@ -15,12 +15,12 @@ from monitor.records import TagIndex, name_some
 from monitor.times import format_duration
 
 _REPORTS_PER_PERIOD = 4
-_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.01, 1.0
+_MIN_INTERVAL, _MAX_INTERVAL = 0.01, 1.0
 
 
 def fit_inputs(config: Config, specs: dict[str, UnitSpec]) -> Config:
     """A unit that is fed tag by tag and has no `period` takes its model's, in `specs`."""
-    units = _Units(config, specs)
+    units = _FedUnits(config, specs)
     inputs: list[InputConfig] = []
     urls = set()
     for written in config.inputs:
@@ -40,7 +40,7 @@ def fit_inputs(config: Config, specs: dict[str, UnitSpec]) -> Config:
     return replace(config, inputs=tuple(inputs))
 
 
-class _Units:
+class _FedUnits:
     def __init__(self, config: Config, specs: dict[str, UnitSpec]) -> None:
         self._config = config
         self.specs = specs
@@ -63,7 +63,7 @@ class _Units:
         return period
 
 
-def _fit_topic(topic: Topic, units: _Units) -> Topic:
+def _fit_topic(topic: Topic, units: _FedUnits) -> Topic:
     if topic.unit is not None:
         units.get(topic.unit)
     if topic.format == "sample":
@@ -78,7 +78,7 @@ def _fit_topic(topic: Topic, units: _Units) -> Topic:
     return topic if topic.names_unit else replace(topic, unit=names[0])
 
 
-def _fit_opcua(config: OpcuaInput, units: _Units) -> OpcuaInput:
+def _fit_opcua(config: OpcuaInput, units: _FedUnits) -> OpcuaInput:
     from monitor.inputs.opcua_identity import new_client, parse_node
 
     period = min(units.assemble(name) for name in config.nodes)
@@ -91,7 +91,7 @@ def _fit_opcua(config: OpcuaInput, units: _Units) -> OpcuaInput:
     if config.interval and config.interval > period:
         raise ConfigError(f"`interval` is longer than a unit's period, {format_duration(period)}")
     new_client(config)
-    usual = min(max(period / _REPORTS_PER_PERIOD, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
+    usual = min(max(period / _REPORTS_PER_PERIOD, _MIN_INTERVAL), _MAX_INTERVAL)
     return replace(config, nodes=nodes, interval=config.interval or Duration(usual))
 
 

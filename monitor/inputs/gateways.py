@@ -16,7 +16,7 @@ _NOT_GOOD = 3 << 30
 _MAX_SECONDS = 10**10
 
 
-class Reading(NamedTuple):
+class TagValue(NamedTuple):
     time: float | None
     name: str
     # What else tells this sender from another of the same name.
@@ -49,7 +49,7 @@ _decode_telegraf = msgspec.json.Decoder(_Metric).decode
 _decode_kepware = msgspec.json.Decoder(_KepwareMessage).decode
 
 
-def from_telegraf(payload: bytes, name_from: str | None) -> list[Reading]:
+def from_telegraf(payload: bytes, name_from: str | None) -> list[TagValue]:
     """A reading is named `measurement.field`; or `measurement`, where the field is called `value`."""
     message = _decode_telegraf(payload)
     readings = []
@@ -62,7 +62,7 @@ def from_telegraf(payload: bytes, name_from: str | None) -> list[Reading]:
         name = metric.tags.get(name_from or "", metric.name)
         series = frozenset(metric.tags.items())
         readings += [
-            Reading(time, name if field == "value" else f"{name}.{field}", series, value if good else None)
+            TagValue(time, name if field == "value" else f"{name}.{field}", series, value if good else None)
             for field, value in metric.fields.items()
         ]
     return readings
@@ -78,20 +78,20 @@ def _telegraf_seconds(timestamp: int | datetime | None) -> float | None:
     return timestamp / per_second
 
 
-def from_kepware(payload: bytes) -> list[Reading]:
+def from_kepware(payload: bytes) -> list[TagValue]:
     message = _decode_kepware(payload)
     readings = []
     for value in message.values:
         milliseconds = value.t or message.timestamp
         time = milliseconds / 1000 if milliseconds else None
-        readings.append(Reading(time, value.id, None, value.v if value.q else None))
+        readings.append(TagValue(time, value.id, None, value.v if value.q else None))
     return readings
 
 
-def from_value(payload: bytes, topic: str) -> list[Reading]:
+def from_value(payload: bytes, topic: str) -> list[TagValue]:
     text = payload.decode().strip().strip('"')
     if text.startswith(("{", "[")):
         raise ValueError("this is JSON, not a plain value; set the topic's `format`")
     if re.fullmatch(r"[-+]?[\d.]+,[\d.,]+", text):
         raise ValueError(f"{text[:40]!r} has a comma; send numbers with a decimal point only")
-    return [Reading(None, topic, None, {"true": 1.0, "false": 0.0}.get(text.lower(), text))]
+    return [TagValue(None, topic, None, {"true": 1.0, "false": 0.0}.get(text.lower(), text))]

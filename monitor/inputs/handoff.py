@@ -12,11 +12,11 @@ T = TypeVar("T")
 class Handoff(Generic[T]):
     """One thread puts and the loop takes. `pollable` is readable while anything waits.
 
-    It holds at most `most_items`, and takes no more once their sizes add up to `most_bytes`.
+    It holds at most `max_items`, and takes no more once their sizes add up to `max_bytes`.
     """
 
-    def __init__(self, most_items: int = 10_000, most_bytes: int = 64 * 2**20) -> None:
-        self._most_items, self._most_bytes = most_items, most_bytes
+    def __init__(self, max_items: int = 10_000, max_bytes: int = 64 * 2**20) -> None:
+        self._max_items, self._max_bytes = max_items, max_bytes
         self._items: deque[tuple[T, int]] = deque()
         # Each is written by one thread only, so neither needs a lock.
         self._bytes_put = self._bytes_taken = 0
@@ -41,9 +41,9 @@ class Handoff(Generic[T]):
                 self._writer.send(b"\0")
         return True
 
-    def take(self, most: int) -> Iterator[T]:
+    def take(self, limit: int) -> Iterator[T]:
         """Items leave one by one, so those not reached stay. Call `settle` afterwards."""
-        for _ in range(min(most, len(self._items))):
+        for _ in range(min(limit, len(self._items))):
             item, size = self._items.popleft()
             self._bytes_taken += size
             yield item
@@ -67,4 +67,4 @@ class Handoff(Generic[T]):
 
     def _has_room(self) -> bool:
         waiting_bytes = self._bytes_put - self._bytes_taken
-        return self._closed or (len(self._items) < self._most_items and waiting_bytes < self._most_bytes)
+        return self._closed or (len(self._items) < self._max_items and waiting_bytes < self._max_bytes)

@@ -24,7 +24,7 @@ _MAX_WAITING = 10_000
 _CLOSE_SECONDS = 1.0
 
 
-class MqttSource(ThreadedInput[tuple[Client, str, MQTTMessage]]):
+class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
     """A message is acknowledged once the loop has taken it, so the broker keeps what we have not read."""
 
     def __init__(self, config: MqttInput) -> None:
@@ -52,7 +52,7 @@ class MqttSource(ThreadedInput[tuple[Client, str, MQTTMessage]]):
     def close(self) -> None:
         self._closed.set()
         self._handoff.close()
-        if self._client and self._link.connected:
+        if self._client and self._connection.connected:
             # Nobody will come back for a session whose id we made up.
             forget = self._config.version == 5 and not self._config.client_id
             self._client.disconnect(
@@ -67,7 +67,7 @@ class MqttSource(ThreadedInput[tuple[Client, str, MQTTMessage]]):
             except Exception as error:
                 cause = str(error) or type(error).__name__
             if not self._closed.is_set():
-                self._closed.wait(self._link.down(cause))
+                self._closed.wait(self._connection.down(cause))
 
     def _run_connection(self) -> str:
         """Gives why it ended. Each has its own client, so a late acknowledgement cannot reach the next."""
@@ -76,17 +76,17 @@ class MqttSource(ThreadedInput[tuple[Client, str, MQTTMessage]]):
         self._refusal = None
         session: dict[str, Any] = {}
         if config.version == 5:
-            wishes = _properties(
+            requested = _properties(
                 "CONNECT", SessionExpiryInterval=_SESSION_SECONDS, ReceiveMaximum=_MAX_WAITING
             )
-            session = {"clean_start": False, "properties": wishes}
+            session = {"clean_start": False, "properties": requested}
         client.connect(
             url.hostname or "", url.port or (8883 if config.encrypted else 1883), _KEEPALIVE, **session
         )
         while not client.loop():
-            if self._refusal or (self._closed.is_set() and not self._link.connected):
+            if self._refusal or (self._closed.is_set() and not self._connection.connected):
                 client.disconnect()
-        if self._link.connected:
+        if self._connection.connected:
             return "the connection was lost"
         return self._refusal or "the broker hung up; check the port, TLS, and `version`"
 
@@ -120,7 +120,7 @@ class MqttSource(ThreadedInput[tuple[Client, str, MQTTMessage]]):
             self._refusal = f"the broker refused us: {reason}"
         elif flags.session_present and self._subscribed:
             # To subscribe again would bring old retained values as news.
-            self._link.up()
+            self._connection.up()
         else:
             self._subscribed = False
             client.subscribe([(wanted, int(self._config.qos)) for wanted in self._filters])
@@ -131,7 +131,7 @@ class MqttSource(ThreadedInput[tuple[Client, str, MQTTMessage]]):
                 self._refusal = f"the broker refused the topic {wanted}: {reason}"
                 return
         self._subscribed = True
-        self._link.up()
+        self._connection.up()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         self._handoff.put((client, message.topic, message), len(message.payload))

@@ -23,7 +23,7 @@ class TagNames:
         self._index = TagIndex([renamed[own[at]] if at in own else tag for at, tag in enumerate(tags)])
         self.find: Callable[[str], str | None] = lru_cache(maxsize=50_000)(self._find)
         self._senders: defaultdict[str, list[Hashable]] = defaultdict(list)
-        self._contested: set[str] = set()
+        self._ambiguous: set[str] = set()
 
     @property
     def any_sent(self) -> bool:
@@ -35,12 +35,12 @@ class TagNames:
                 return self._tags[column]
         return None
 
-    def is_contested(self, tag: str, sender: Hashable) -> bool:
+    def is_ambiguous(self, tag: str, sender: Hashable) -> bool:
         """Note who sent a tag. A new sender may take over, but two that take turns are two sensors."""
         senders = self._senders[tag]
         if not senders or senders[-1] != sender:
             if sender in senders or len(senders) == _MAX_SENDERS:
-                self._contested.add(tag)
+                self._ambiguous.add(tag)
             else:
                 senders.append(sender)
-        return tag in self._contested
+        return tag in self._ambiguous

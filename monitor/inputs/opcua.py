@@ -33,7 +33,7 @@ _CLOSE_SECONDS = 1.0
 _Values = dict[str, Any]
 
 
-class OpcuaSource(ThreadedInput[tuple[float, _Values]]):
+class OpcuaReader(ThreadedInput[tuple[float, _Values]]):
     """A server reports only changes, so all values are passed on again each interval while it answers."""
 
     def __init__(self, config: OpcuaInput) -> None:
@@ -69,10 +69,10 @@ class OpcuaSource(ThreadedInput[tuple[float, _Values]]):
                         await self._follow(client)
                     except Exception as error:
                         # Before the goodbye, which a dead server is slow to answer.
-                        wait = self._link.down(_cause(error))
+                        wait = self._connection.down(_cause(error))
                         self._pass_on({})
             except Exception as error:
-                wait = self._link.down(_cause(error) + self._hint(error))
+                wait = self._connection.down(_cause(error) + self._hint(error))
             await asyncio.sleep(wait)
 
     def _hint(self, error: Exception) -> str:
@@ -84,21 +84,21 @@ class OpcuaSource(ThreadedInput[tuple[float, _Values]]):
 
     async def _follow(self, client: Client) -> None:
         """Until the connection is lost."""
-        watch = _Watch(client, self._interval)
-        await watch.start()
-        refused = await watch.add(self._nodes)
+        subscriber = _Subscriber(client, self._interval)
+        await subscriber.start()
+        refused = await subscriber.add(self._nodes)
         if refused:
             shown = name_some([f"{node} ({why})" for node, why in refused.items()])
             log.warning("input %s has no values for %s", self.name, shown)
-        self._link.up()
+        self._connection.up()
         retry_at = time.monotonic() + _RETRY_NODES_AFTER
         while True:
-            await watch.next_report()
-            if watch.values or len(refused) == len(self._nodes):
-                self._pass_on(watch.values.copy())
+            await subscriber.next_report()
+            if subscriber.values or len(refused) == len(self._nodes):
+                self._pass_on(subscriber.values.copy())
             # A controller's nodes go away while it is loaded.
             if refused and time.monotonic() > retry_at:
-                refused = await watch.add(list(refused))
+                refused = await subscriber.add(list(refused))
                 retry_at = time.monotonic() + _RETRY_NODES_AFTER
 
     def _pass_on(self, values: _Values) -> None:
@@ -106,7 +106,7 @@ class OpcuaSource(ThreadedInput[tuple[float, _Values]]):
         self._handoff.put((time.time(), values), 64 * len(values))
 
 
-class _Watch:
+class _Subscriber:
     """One subscription, and the latest value of each of its nodes."""
 
     def __init__(self, client: Client, interval: float) -> None:
@@ -114,18 +114,18 @@ class _Watch:
         self._client = client
         self._interval = interval
         self._names: dict[ua.NodeId, set[str]] = {}
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
         self._ended: str | None = None
 
     async def start(self) -> None:
         keepalive = max(round(_KEEPALIVE_SECONDS / self._interval), 1)
-        wishes = ua.CreateSubscriptionParameters(
+        requested = ua.CreateSubscriptionParameters(
             RequestedPublishingInterval=1000 * self._interval,
             RequestedMaxKeepAliveCount=keepalive,
             RequestedLifetimeCount=6 * keepalive,
             PublishingEnabled=True,
         )
-        self._subscription: Subscription = await self._client.create_subscription(wishes, self)
+        self._subscription: Subscription = await self._client.create_subscription(requested, self)
 
     async def add(self, names: list[str]) -> dict[str, str]:
         """Gives those that the server refused, each with the reason."""
@@ -155,8 +155,8 @@ class _Watch:
         """Wait for changes, or one interval. Raises ConnectionError once the values cannot be trusted."""
         with suppress(TimeoutError):
             async with asyncio.timeout(self._interval):
-                await self._news.wait()
-        self._news.clear()
+                await self._changed.wait()
+        self._changed.clear()
         if self._client.state is not UaClientState.CONNECTED:
             raise ConnectionError("the connection was lost")
         if self._ended:
@@ -166,11 +166,11 @@ class _Watch:
         status = data.monitored_item.Value.StatusCode
         for name in self._names[node.nodeid]:
             self.values[name] = value if status is None or status.is_good() else None
-        self._news.set()
+        self._changed.set()
 
     def status_change_notification(self, status: ua.StatusChangeNotification) -> None:
         self._ended = status.Status.name
-        self._news.set()
+        self._changed.set()
 
 
 def _cause(error: Exception) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 
 from monitor.config.mqtt import UNIT_LEVEL, Topic
 from monitor.engine.ingest.wire import MAX_BYTES, MAX_ROWS, MAX_VALUES, Intake, RejectedError
-from monitor.inputs.gateways import Reading, from_kepware, from_telegraf, from_value
+from monitor.inputs.gateways import TagValue, from_kepware, from_telegraf, from_value
 from monitor.inputs.naming import TagNames
 
 log = logging.getLogger(__name__)
 
 # This many readings, with no tag among them, are a mistake in the config.
-_STRANGE_READINGS = 100
+_MAX_UNMATCHED = 100
 _WILDCARDS = {"+": "[^/]*", UNIT_LEVEL: "(?P<unit>[^/]*)", "#": ".*"}
 
 
@@ -22,7 +22,7 @@ class Route:
         self._intake = intake
         self._takes_retained = config.format == "value" if config.retained is None else config.retained
         self._names: dict[str, TagNames] = {}
-        self._strangers = 0
+        self._unmatched = 0
         pattern = "/".join(_WILDCARDS.get(level) or re.escape(level) for level in config.topic.split("/"))
         # `a/#` also matches `a`.
         self._match = re.compile(re.sub(r"/\.\*$", "(?:/.*)?", pattern), re.DOTALL).fullmatch
@@ -50,29 +50,29 @@ class Route:
         if (names := self._names.get(unit)) is None:
             names = self._names[unit] = TagNames(tags, self._config.tags)
         updates: dict[float | None, dict[str, Any]] = {}
-        contested = None
+        ambiguous = None
         for time, name, series, value in self._readings(topic, payload):
             if (tag := names.find(name)) is not None:
-                if names.is_contested(tag, (name, series)):
-                    contested, value = f"{tag} is sent by {name[:200]} and by another", None
+                if names.is_ambiguous(tag, (name, series)):
+                    ambiguous, value = f"{tag} is sent by {name[:200]} and by another", None
                 updates.setdefault(time, {})[tag] = value
             elif not names.any_sent:
-                self._note_stranger(unit, name)
+                self._note_unmatched(unit, name)
         if len(updates) > MAX_ROWS or len(updates) * len(tags) > MAX_VALUES:
             raise RejectedError("too_large", f"{len(updates)} different times are too many for one message")
         # A gateway may list its changes tag by tag, not by time.
         for time in sorted(updates, key=lambda time: time or 0):
             self._intake.add_values(unit, time, updates[time])
-        if contested:
-            raise RejectedError("malformed", f"{contested}, so it is missing; choose one under `tags`")
+        if ambiguous:
+            raise RejectedError("malformed", f"{ambiguous}, so it is missing; choose one under `tags`")
 
-    def _note_stranger(self, unit: str, name: str) -> None:
-        self._strangers += 1
-        if self._strangers == _STRANGE_READINGS:
+    def _note_unmatched(self, unit: str, name: str) -> None:
+        self._unmatched += 1
+        if self._unmatched == _MAX_UNMATCHED:
             message = "%s has sent no tag of unit %s so far, only names like %.200r; map them under `tags`"
             log.warning(message, self._config.topic, unit, name)
 
-    def _readings(self, topic: str, payload: bytes) -> list[Reading]:
+    def _readings(self, topic: str, payload: bytes) -> list[TagValue]:
         match self._config.format:
             case "telegraf":
                 return from_telegraf(payload, self._config.name_from)

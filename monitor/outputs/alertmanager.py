@@ -21,9 +21,9 @@ from monitor.storage.store import Store
 from monitor.times import Now, to_datetime
 
 _PATH = "/api/v2/alerts"
-# As Prometheus does it: a firing alert outlives three lost sends, and one that is over is sent for a while.
+# As Prometheus does it: a firing alert outlives three lost sends, and a resolved one is sent for a while.
 _LASTS_RESENDS = 4
-_OVER_SENT_FOR = 300.0
+_RESOLVED_SENT_FOR = 300.0
 # Longer than a usual `group_wait`, so that it is notified.
 _MISSED_FIRES_FOR = 300.0
 
@@ -46,18 +46,18 @@ class Alertmanager(RetryingOutput):
         self._resend = config.resend
         self._labels = {label: str(value) for label, value in config.labels.items()}
         # By unit and alarm. The loop's thread replaces it whole.
-        self._standing: dict[tuple[str, str], Event] = {}
+        self._latest: dict[tuple[str, str], Event] = {}
         # By identity, as Alertmanager last took them.
         self._firing: dict[tuple[str, ...], _Alert] = {}
-        self._over: dict[tuple[str, ...], _Alert] = {}
+        self._resolved: dict[tuple[str, ...], _Alert] = {}
         self._resend_at = 0.0
 
     def on_events(self, events: list[Event]) -> None:
-        self._standing = self._standing | {(event.unit, event.alarm): event for event in events}
+        self._latest = self._latest | {(event.unit, event.alarm): event for event in events}
         super().on_events(events)
 
     def on_tick(self, units: Mapping[str, Unit], now: Now) -> None:
-        self._standing = {(e.unit, e.alarm): e for unit in units.values() for e in unit.alarms()}
+        self._latest = {(e.unit, e.alarm): e for unit in units.values() for e in unit.alarms()}
         super().on_tick(units, now)
 
     def wants(self, entry: Entry) -> bool:
@@ -68,45 +68,45 @@ class Alertmanager(RetryingOutput):
         resend = time.monotonic() >= self._resend_at
         if not (entries or resend):
             return
-        now, standing = time.time(), self._standing
+        now, current = time.time(), self._latest
         until = now + _LASTS_RESENDS * self._resend
-        alerts = (self._alert(e, now, until) for e in standing.values() if e.active and e.state != "shelved")
+        alerts = (self._alert(e, now, until) for e in current.values() if e.active and e.state != "shelved")
         firing = {alert.identity: alert for alert in alerts}
-        ended = self._ended(entries, standing, now)
-        over = {
+        ended = self._ended(entries, current, now)
+        resolved = {
             identity: alert
-            for identity, alert in (self._over | ended).items()
-            if identity not in firing and alert.ends_at.timestamp() > now - _OVER_SENT_FOR
+            for identity, alert in (self._resolved | ended).items()
+            if identity not in firing and alert.ends_at.timestamp() > now - _RESOLVED_SENT_FOR
         }
         changed = {(entry.unit, entry.alarm) for entry in entries}
         sent = [
             alert
-            for alert in (firing | over).values()
+            for alert in (firing | resolved).values()
             if resend or (alert.labels["unit"], alert.labels["alarm"]) in changed
         ]
         # A receiver that fails may come back empty, so after a failure it is sent everything.
         due, self._resend_at = self._resend_at, 0.0
         self._poster.post(msgspec.json.encode(sent))
         self._resend_at = time.monotonic() + self._resend if resend else due
-        self._firing, self._over = firing, over
+        self._firing, self._resolved = firing, resolved
 
     def _ended(
-        self, entries: list[Entry], standing: Mapping[tuple[str, str], Event], now: float
+        self, entries: list[Entry], current: Mapping[tuple[str, str], Event], now: float
     ) -> dict[tuple[str, ...], _Alert]:
         """The end of every alert that was firing or has changed. The caller keeps those that did end."""
         alerts = [replace(alert, ends_at=to_datetime(now)) for alert in self._firing.values()]
         for entry in entries:
             alerts.append(self._alert(entry, now, now))
-            latest = standing.get((entry.unit, entry.alarm))
-            unheard = entry.event == "raised" and alerts[-1].identity not in self._firing
+            latest = current.get((entry.unit, entry.alarm))
+            unsent = entry.event == "raised" and alerts[-1].identity not in self._firing
             # Alertmanager notifies nobody of an alert that it first meets resolved.
-            if unheard and latest and latest.state == "returned-unacknowledged":
+            if unsent and latest and latest.state == "returned-unacknowledged":
                 alerts.append(self._alert(entry, now, now + _MISSED_FIRES_FOR))
                 alerts[-1].labels["missed"] = "true"
-        for alert in self._over.values():
-            latest = standing.get((alert.labels["unit"], alert.labels["alarm"]))
-            seen_to = not latest or latest.state != "returned-unacknowledged"
-            if seen_to and alert.ends_at.timestamp() > now:
+        for alert in self._resolved.values():
+            latest = current.get((alert.labels["unit"], alert.labels["alarm"]))
+            handled = not latest or latest.state != "returned-unacknowledged"
+            if handled and alert.ends_at.timestamp() > now:
                 alerts.append(replace(alert, ends_at=to_datetime(now)))
         return {alert.identity: alert for alert in alerts}
 

@@ -9,7 +9,7 @@ from monitor.engine.unit import Unit
 from monitor.times import Now
 
 
-class Progress(NamedTuple):
+class DeliveryProgress(NamedTuple):
     name: str
     delivered: int
     failures: int
@@ -33,7 +33,7 @@ class Output:
     def on_tick(self, units: Mapping[str, Unit], now: Now) -> None:
         pass
 
-    def progress(self, now: Now) -> Progress | None:
+    def progress(self, now: Now) -> DeliveryProgress | None:
         """For an output that can fall behind."""
         return None
 

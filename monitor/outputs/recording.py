@@ -11,16 +11,16 @@ import numpy as np
 from monitor.config.recording import RecordingOutput
 from monitor.engine.results import ScoredBlock
 from monitor.engine.unit import Unit
-from monitor.outputs.base import Output, Progress
-from monitor.storage.recording import Recording, Stretch
+from monitor.outputs.base import DeliveryProgress, Output
+from monitor.storage.recording import RecordedBlock, Recording
 from monitor.times import Now
 
 log = logging.getLogger(__name__)
 
 # While the disk is slow or failing, this much waits in memory and the rest is dropped.
 _MAX_WAITING_BYTES = 128_000_000
-# What a stretch's arrays cost beside their values.
-_BYTES_PER_STRETCH = 700
+# What a block's arrays cost beside their values.
+_BYTES_PER_BLOCK = 700
 
 
 class Recorder(Output):
@@ -32,7 +32,7 @@ class Recorder(Output):
         self._config = config
         self._units = None if config.units is None else set(config.units)
         self._recordings: dict[str, Recording] = {}
-        self._waiting: dict[str, deque[Stretch]] = defaultdict(deque)
+        self._waiting: dict[str, deque[RecordedBlock]] = defaultdict(deque)
         # Each is added to by one thread only.
         self._bytes_taken = self._bytes_written = 0
         self._due, self._closing = threading.Event(), False
@@ -49,15 +49,15 @@ class Recorder(Output):
                 self._dropped += len(scored.times)
                 continue
             stopped = np.full(len(scored.times), scored.stopped)
-            stretch = Stretch(unit.spec.tags, scored.times, scored.values, scored.alarm, stopped)
-            self._waiting[unit.spec.name].append(stretch)
-            self._bytes_taken += _size(stretch)
+            block = RecordedBlock(unit.spec.tags, scored.times, scored.values, scored.alarm, stopped)
+            self._waiting[unit.spec.name].append(block)
+            self._bytes_taken += _size(block)
             if waiting > _MAX_WAITING_BYTES / 8 and not self._problem:
                 self._due.set()
 
-    def progress(self, now: Now) -> Progress:
+    def progress(self, now: Now) -> DeliveryProgress:
         overdue = max(now.steady - self._written_at - self._config.write_every, 0)
-        return Progress(self.name, 0, self._failures, self._problem, overdue)
+        return DeliveryProgress(self.name, 0, self._failures, self._problem, overdue)
 
     def close(self) -> None:
         self._closing = True
@@ -91,14 +91,14 @@ class Recorder(Output):
             self._recordings[name] = Recording(config.folder / name, config.keep, config.most_megabytes * 1e6)
         recording = self._recordings[name]
         try:
-            for tags, same in groupby(waiting.copy(), key=lambda stretch: stretch.tags):
-                stretches = list(same)
-                _, *parts = zip(*stretches, strict=True)
-                recording.add(Stretch(tags, *map(np.concatenate, parts)))
-                self._bytes_written += sum(_size(waiting.popleft()) for _ in stretches)
+            for tags, same in groupby(waiting.copy(), key=lambda block: block.tags):
+                blocks = list(same)
+                _, *parts = zip(*blocks, strict=True)
+                recording.add(RecordedBlock(tags, *map(np.concatenate, parts)))
+                self._bytes_written += sum(_size(waiting.popleft()) for _ in blocks)
         finally:
             recording.prune()
 
 
-def _size(stretch: Stretch) -> int:
-    return stretch.values.nbytes + _BYTES_PER_STRETCH
+def _size(block: RecordedBlock) -> int:
+    return block.values.nbytes + _BYTES_PER_BLOCK

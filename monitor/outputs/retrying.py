@@ -10,17 +10,18 @@ from datetime import datetime
 import msgspec
 
 from monitor.alarms.events import Event
+from monitor.backoff import Backoff
 from monitor.engine.unit import Unit
 from monitor.errors import PcamonError
-from monitor.outputs.base import Output, Progress
+from monitor.outputs.base import DeliveryProgress, Output
 from monitor.storage.store import Store
 from monitor.times import Now
 
 log = logging.getLogger(__name__)
 
 _PAGE = 1000
-_FIRST_WAIT, _LONGEST_WAIT = 0.25, 10.0
-_LAST_WAIT = 0.5
+_FIRST_WAIT, _MAX_WAIT = 0.25, 10.0
+_CLOSE_SECONDS = 0.5
 
 
 class DeliveryError(PcamonError):
@@ -42,10 +43,10 @@ class Entry(msgspec.Struct):
 
 
 class RetryingOutput(Output, ABC):
-    """A subclass makes one attempt, on the courier's own thread."""
+    """A subclass makes one attempt, on the output's own thread."""
 
     # How many events one attempt takes.
-    at_once = _PAGE
+    batch_size = _PAGE
 
     def __init__(self, name: str, store: Store) -> None:
         self.name = name
@@ -56,9 +57,9 @@ class RetryingOutput(Output, ABC):
         # Workers that share a store each deliver the events of their own units.
         self._ours: set[str] = set()
         # The last event that the loop has told this output of.
-        self._horizon = 0
+        self._last_known = 0
         # The last that it has dealt with.
-        self._place = 0
+        self._cursor = 0
         self._wake, self._closed = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"output {name}", daemon=True)
         # A new receiver is not sent the past.
@@ -72,32 +73,32 @@ class RetryingOutput(Output, ABC):
     def wants(self, entry: Entry) -> bool:
         return True
 
-    def progress(self, now: Now) -> Progress:
+    def progress(self, now: Now) -> DeliveryProgress:
         lag = max(now.steady - (self._behind_since or now.steady), 0)
-        return Progress(self.name, self._delivered, self._failures, self._problem, lag)
+        return DeliveryProgress(self.name, self._delivered, self._failures, self._problem, lag)
 
     def on_events(self, events: list[Event]) -> None:
         self._ours.update(event.unit for event in events)
-        self._horizon = self._store.last_id
+        self._last_known = self._store.last_id
         self._wake.set()
 
     def on_tick(self, units: Mapping[str, Unit], now: Now) -> None:
         self._ours.update(units)
-        self._horizon = self._store.last_id
+        self._last_known = self._store.last_id
         self._wake.set()
-        # Not before: a reload may yet fail, or the courier that this one replaces may still be at work.
+        # Not before: a reload may yet fail, or the output that this one replaces may still be at work.
         if self._thread.ident is None:
             self._thread.start()
 
     def close(self) -> None:
-        """An attempt that is cut short here is made again by the next courier of this name."""
+        """An attempt that is cut short here is made again by the next output of this name."""
         self._closed.set()
         self._wake.set()
         if self._thread.is_alive():
-            self._thread.join(_LAST_WAIT)
+            self._thread.join(_CLOSE_SECONDS)
 
     def _run(self) -> None:
-        wait = _FIRST_WAIT
+        backoff = Backoff(_FIRST_WAIT, _MAX_WAIT)
         while not self._closed.is_set():
             self._wake.clear()
             self._behind_since = self._behind_since or time.monotonic()
@@ -105,12 +106,12 @@ class RetryingOutput(Output, ABC):
                 caught_up = self._deliver_page()
             except Exception as error:
                 self._failed(error)
-                self._closed.wait(wait)
-                wait = min(2 * wait, _LONGEST_WAIT)
+                self._closed.wait(backoff.next_wait())
                 continue
             if self._problem:
                 log.info("output %s delivers again", self.name)
-            self._problem, wait = None, _FIRST_WAIT
+            self._problem = None
+            backoff.reset()
             if caught_up:
                 self._behind_since = None
                 if not self._closed.is_set():
@@ -118,19 +119,18 @@ class RetryingOutput(Output, ABC):
 
     def _deliver_page(self) -> bool:
         """Whether there was nothing left."""
-        self._place = self._place or self._store.cursor(self.name) or 0
-        horizon = self._horizon
+        self._cursor = self._cursor or self._store.cursor(self.name) or 0
+        last_known = self._last_known
         page = []
-        if horizon > self._place:
-            page = [
-                entry for entry in map(_read, self._store.events(self._place, _PAGE)) if entry.id <= horizon
-            ]
+        if last_known > self._cursor:
+            bodies = self._store.undelivered(self.name, self._cursor, _PAGE)
+            page = [entry for entry in map(_read, bodies) if entry.id <= last_known]
         ours = [entry for entry in page if not self._store.shared or entry.unit in self._ours]
         due = list(filter(self.wants, ours))
-        for start in range(0, max(len(due), 1), self.at_once):
+        for start in range(0, max(len(due), 1), self.batch_size):
             if self._closed.is_set():
                 return True
-            entries = due[start : start + self.at_once]
+            entries = due[start : start + self.batch_size]
             self.attempt(entries)
             self._delivered += len(entries)
             self._move_past(entries)
@@ -138,9 +138,9 @@ class RetryingOutput(Output, ABC):
         return not page
 
     def _move_past(self, entries: list[Entry]) -> None:
-        if entries and entries[-1].id > self._place:
-            self._place = entries[-1].id
-            self._store.move_cursor(self.name, self._place)
+        if entries and entries[-1].id > self._cursor:
+            self._cursor = entries[-1].id
+            self._store.move_cursor(self.name, self._cursor)
 
     def _failed(self, error: Exception) -> None:
         # Only the text of our own errors is known to be free of secrets.

@@ -9,7 +9,7 @@ from monitor.storage.store import Store
 
 
 class Webhook(RetryingOutput):
-    at_once = 1
+    batch_size = 1
 
     def __init__(self, config: WebhookOutput, store: Store) -> None:
         super().__init__(config.name, store)

@@ -17,7 +17,7 @@ from monitor.times import Now, to_datetime
 
 _QUEUE = 10_000
 # A subscriber sends only topics.
-_LONGEST_SUBSCRIPTION = 4096
+_MAX_SUBSCRIPTION = 4096
 _LINGER_MS = 500
 _encode = msgspec.json.Encoder().encode
 
@@ -29,7 +29,7 @@ class ZeromqPublisher(Output):
         self._store = store
         self._started: float | None = None
         self._socket = new_socket(zmq.PUB, config.curve)
-        self._socket.sndhwm, self._socket.maxmsgsize = _QUEUE, _LONGEST_SUBSCRIPTION
+        self._socket.sndhwm, self._socket.maxmsgsize = _QUEUE, _MAX_SUBSCRIPTION
         attach(self._socket, config)
 
     def on_events(self, events: list[Event]) -> None:

@@ -4,8 +4,8 @@ import fcntl
 import logging
 import sqlite3
 import threading
-from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -43,11 +43,11 @@ class Journal:
 
     shared = False
 
-    def __init__(self, folder: Path, keep: float, most_events: int) -> None:
-        self.keep, self.most_events = keep, most_events
+    def __init__(self, folder: Path, keep: float, max_events: int) -> None:
+        self.keep, self.max_events = keep, max_events
         self.problem: str | None = None
         self._path = folder / "journal.sqlite"
-        self._owner = _claim(folder)
+        self._owner = _lock_folder(folder)
         self._lock = threading.Lock()
         self._unsaved: deque[tuple[int, float, str, bytes]] = deque(maxlen=MAX_UNSAVED)
         self._unsaved_alarms: dict[tuple[str, str], bytes | None] = {}
@@ -87,30 +87,38 @@ class Journal:
             raise
         return db
 
-    def load(self) -> dict[str, UnitState]:
-        states: dict[str, UnitState] = defaultdict(UnitState)
+    def claim(self, units: Collection[str]) -> dict[str, UnitState]:
         with self._lock:
-            for unit, model, stopped in self._db.execute("SELECT unit, model, stopped FROM units"):
-                states[unit] = UnitState(model=model, stopped=bool(stopped))
-                self._saved_units[unit] = model, bool(stopped)
-            for unit, alarm, body in self._db.execute("SELECT unit, alarm, body FROM alarms"):
-                states[unit].alarms[alarm] = msgspec.json.decode(body, type=Event)
-        return dict(states)
+            rows = self._db.execute("SELECT unit, model, stopped FROM units")
+            known = {unit: (model, bool(stopped)) for unit, model, stopped in rows} | self._unsaved_units
+            rows = self._db.execute("SELECT unit, alarm, body FROM alarms")
+            bodies = {(unit, alarm): body for unit, alarm, body in rows} | self._unsaved_alarms
+        alarms = [msgspec.json.decode(body, type=Event) for body in bodies.values() if body]
+        states = {unit: UnitState() for unit in (*units, *(event.unit for event in alarms))}
+        for unit in states.keys() & known.keys():
+            states[unit].model, states[unit].stopped = self._saved_units[unit] = known[unit]
+        for event in alarms:
+            states[event.unit].alarms[event.alarm] = event
+        return states
 
-    def commit(self, events: list[Event], changed: Mapping[str, UnitState], now: Now) -> None:
+    def commit(self, events: list[Event], changed: Mapping[str, UnitState], wall: float) -> list[Event]:
         for unit, state in changed.items():
             if self._saved_units.get(unit) != (state.model, state.stopped):
                 self._saved_units[unit] = self._unsaved_units[unit] = state.model, state.stopped
         if not events and not self._unsaved_units:
-            return
+            return []
         with self._lock:
             for event in events:
                 event.id = self.last_id = self.last_id + 1
                 body = msgspec.json.encode(event)
-                self._unsaved.append((event.id, now.wall, event.unit, body))
+                self._unsaved.append((event.id, wall, event.unit, body))
                 self._unsaved_alarms[event.unit, event.alarm] = None if event.state == "normal" else body
             if not self.problem:
                 self._save()
+        return events
+
+    def release(self, units: Collection[str]) -> None:
+        """Each commit has saved all that a journal keeps of a unit."""
 
     def on_tick(self, now: Now) -> None:
         with self._lock:
@@ -151,7 +159,7 @@ class Journal:
         expired = None
         oldest = "SELECT id, recorded FROM events WHERE id < ? ORDER BY id LIMIT ?"
         for event_id, recorded in self._db.execute(oldest, (last, _PRUNE_AT_ONCE)):
-            if event_id > last - self.most_events and recorded > now - self.keep:
+            if event_id > last - self.max_events and recorded > now - self.keep:
                 break
             expired = event_id
         if expired is not None:
@@ -166,6 +174,9 @@ class Journal:
             found |= {i: body for i, _, name, body in self._unsaved if i > after and unit in (None, name)}
         ids = sorted(found)
         return [found[i] for i in (ids[-limit:] if newest else ids[:limit])]
+
+    def undelivered(self, reader: str, after: int, limit: int) -> list[bytes]:
+        return self.events(after, limit)
 
     def cursor(self, reader: str) -> int | None:
         with self._lock:
@@ -185,7 +196,7 @@ class Journal:
         self._owner.close()
 
 
-def _claim(folder: Path) -> IO[bytes]:
+def _lock_folder(folder: Path) -> IO[bytes]:
     """The kernel frees the lock when its holder dies, however that happens."""
     try:
         folder.mkdir(parents=True, exist_ok=True)

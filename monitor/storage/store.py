@@ -1,6 +1,6 @@
 """What the daemon asks of the place that keeps its events and its units' state."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from monitor.alarms.events import Event
@@ -22,16 +22,31 @@ class Store(Protocol):
     # Why events cannot be saved just now.
     problem: str | None
 
-    def load(self) -> dict[str, UnitState]:
-        """What was stored of each unit."""
+    def claim(self, units: Collection[str]) -> dict[str, UnitState]:
+        """Take these units from whoever had them, and give each one's state, or a fresh one.
 
-    def commit(self, events: list[Event], changed: Mapping[str, UnitState], now: Now) -> None:
-        """Number the events and make them last, before they are published. It never raises."""
+        A state has at least the model, the open alarms and whether the unit is stopped. A store that is not
+        `shared` adds every other unit that has an open alarm, since nobody else would clear it.
+        """
+
+    def commit(self, events: list[Event], changed: Mapping[str, UnitState], wall: float) -> list[Event]:
+        """Take new events, with their units' states just after them. It never raises or waits for a network.
+
+        It hands back the events that may now be published, of this call or an earlier one: each once, and
+        each unit's in order. They have their ids, `events` gives them, and they are persisted with their
+        states unless `problem` says why not. A store that holds some back wakes the loop when they are ready.
+        """
+
+    def release(self, units: Collection[str]) -> None:
+        """Give these units up. Once the store is closed, their last committed states are persisted."""
 
     def on_tick(self, now: Now) -> None: ...
 
     def events(self, after: int, limit: int, unit: str | None = None, newest: bool = False) -> list[bytes]:
         """As JSON, oldest first: the first `limit` after that id, or the newest. Any thread may ask."""
+
+    def undelivered(self, reader: str, after: int, limit: int) -> list[bytes]:
+        """As `events`, without those that this output delivered when another worker had their unit."""
 
     def cursor(self, reader: str) -> int | None:
         """The id up to which an output has delivered. Any thread may ask, or move it."""

@@ -10,6 +10,7 @@ from typing import BinaryIO, cast
 import polars as pl
 
 from monitor.errors import TableError
+from monitor.storage.recording import check_version
 from monitor.tables.options import ReadOptions
 from monitor.tables.sheet import Sheet, numbered
 from monitor.tables.text import text_sheet
@@ -78,6 +79,7 @@ def _open(path: Path, options: ReadOptions, report: Callable[[int], None], befor
 def _sheet(file: io.BufferedReader, path: Path, options: ReadOptions) -> Sheet:
     magic = file.peek(4)[:4]
     if magic == b"PAR1":
+        check_version(file, path)
         return _parquet_sheet(path)
     if magic in _WORKBOOKS:
         from monitor.tables.workbook import workbook_sheet

@@ -44,7 +44,7 @@ def alarm_api(service: Service) -> Blueprint:
 
     def act(asked: _Action, order: OperatorAction) -> Response:
         try:
-            return json_response(service.act(asked.unit, asked.alarm, order))
+            return json_response(service.act(asked.unit, order))
         except KeyError:
             abort(404, f"there is no alarm {asked.alarm!r} of a unit {asked.unit!r}")
         except RefusedError as error:

@@ -7,7 +7,7 @@ from monitor.alarms.events import Event, Suspect
 from monitor.engine.gauges import Counts, Latest
 from monitor.engine.spec import UnitSpec
 from monitor.engine.unit import Unit
-from monitor.outputs.base import Progress
+from monitor.outputs.base import DeliveryProgress
 from monitor.service import Service
 from monitor.times import Now
 
@@ -90,7 +90,7 @@ class HealthSnapshot(NamedTuple):
     lag: float
     # Whether each is connected.
     inputs: dict[str, bool]
-    outputs: list[Progress]
+    outputs: list[DeliveryProgress]
 
     @classmethod
     def of(cls, service: Service, now: Now) -> "HealthSnapshot":

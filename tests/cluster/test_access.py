@@ -11,10 +11,10 @@ import nkeys
 import pytest
 import yaml
 
+from monitor.cluster.shard import Shard
 from monitor.cluster.streams import BUCKET_STREAM
 from monitor.cluster.subjects import ALARM_STREAM, SAMPLE_STREAM, key, subject
 from monitor.daemon.plan import load_plan
-from monitor.daemon.shard import Shard
 from monitor.errors import InputError
 from testbed import plant
 from testbed.support import pcamon, program

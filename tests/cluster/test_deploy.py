@@ -4,8 +4,8 @@ import sys
 import yaml
 
 from monitor.cli.run import command
+from monitor.cluster.shard import Shard
 from monitor.daemon.plan import load_plan
-from monitor.daemon.shard import Shard
 from testbed import plant
 from testbed.support import ROOT, program
 

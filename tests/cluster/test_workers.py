@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from monitor.client import Subscriber, UnreachableError
+from monitor.cluster.shard import Shard
 from monitor.cluster.subjects import SAMPLE_STREAM
-from monitor.daemon.shard import Shard
 from monitor.errors import InputError
 from testbed import plant
 from testbed.fleet import UNIT_DEFAULTS, wait_until_scored

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from monitor.demo.reactor import TAGS
-from monitor.storage.recording import Recording, Stretch
+from monitor.storage.recording import RecordedBlock, Recording
 from monitor.tables import read_table
 from testbed import plant
 from testbed.support import eventually
@@ -50,11 +50,11 @@ def test_rows_wait_while_the_folder_cannot_be_written_and_scoring_goes_on(daemon
 
 
 def test_retention_bounds_size_and_age_and_spares_other_files(tmp_path):
-    recording = Recording(tmp_path, keep=3600, most_bytes=100_000)
+    recording = Recording(tmp_path, keep=3600, max_bytes=100_000)
     (tmp_path / "notes.parquet").write_text("someone's own")
     for first in range(0, 3000, len(ROWS)):
         quiet = np.zeros(len(ROWS), bool)
-        recording.add(Stretch(TAGS, plant.times(len(ROWS), first), ROWS, quiet, quiet))
+        recording.add(RecordedBlock(TAGS, plant.times(len(ROWS), first), ROWS, quiet, quiet))
         recording.prune()
     files = sorted(tmp_path.glob("samples-*"))
     assert 50_000 < sum(file.stat().st_size for file in files) <= 100_000

@@ -9,7 +9,7 @@ def is_readable(handoff, seconds=0):
 
 
 def test_a_fast_thread_is_held_back_and_loses_nothing():
-    handoff, taken = Handoff(most_items=10), []
+    handoff, taken = Handoff(max_items=10), []
     with ThreadPoolExecutor(1) as thread:
         thread.submit(lambda: [handoff.put(number) for number in range(5000)])
         while len(taken) < 5000 and is_readable(handoff, 60):
@@ -22,7 +22,7 @@ def test_a_fast_thread_is_held_back_and_loses_nothing():
 
 
 def test_sizes_bound_it_too_and_closing_frees_a_waiting_thread():
-    handoff = Handoff(most_bytes=100)
+    handoff = Handoff(max_bytes=100)
     assert [handoff.put(number, 60, wait=0) for number in range(3)] == [True, True, False]
     with ThreadPoolExecutor(1) as thread:
         waiting = thread.submit(handoff.put, 3)

@@ -3,7 +3,7 @@
 import json
 
 from monitor.config.receivers import WebhookOutput
-from monitor.outputs import open_output
+from monitor.outputs.webhook import Webhook
 from monitor.times import Now
 from testbed.support import eventually
 
@@ -26,7 +26,7 @@ class SharedStore:
         self.cursor, self.move_cursor = self.cursors.get, self.cursors.__setitem__
         self._outages = [ConnectionError()]
 
-    def events(self, after, limit):
+    def undelivered(self, reader, after, limit):
         if self._outages:
             raise self._outages.pop()
         return [json.dumps(event).encode() for event in self._events if event["id"] > after][:limit]
@@ -34,7 +34,7 @@ class SharedStore:
 
 def test_a_worker_delivers_its_own_units_events_however_far_apart(receiver):
     store = SharedStore({3 * i: "ours" if i in (1, 2500) else "theirs" for i in range(1, 2600)})
-    output = open_output(WebhookOutput(url=receiver.url), store)
+    output = Webhook(WebhookOutput(url=receiver.url), store)
     output.on_tick({"ours": None}, Now(0, 0))
     eventually(lambda: store.cursors["webhook"] == store.last_id)
     output.close()

@@ -14,6 +14,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.errors import APIError
 
+from monitor.backoff import Backoff
 from monitor.config.nats import NatsServers
 from monitor.errors import PcamonError
 from monitor.storage.store import UnavailableError
@@ -26,21 +27,21 @@ Handler = Callable[[Msg], Awaitable[None]]
 
 # A request that a dying leader took is never answered, so it is soon made again.
 REQUEST_TIMEOUT = 2.0
-AT_ONCE = 128
+MAX_CONCURRENT = 128
 _CONNECT_WITHIN = 10.0
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
-_PASSING = (nats.errors.Error, OSError)
+_FIRST_PAUSE, _MAX_PAUSE = 0.02, 0.5
+_TRANSIENT = (nats.errors.Error, OSError)
 
 
-class Link:
-    """`run`, `spawn`, `call_soon` and `close` are for other threads; the coroutines run on the link's."""
+class Connection:
+    """`run`, `spawn`, `call_soon` and `close` are for other threads; the coroutines run on its own."""
 
     def __init__(self, servers: NatsServers) -> None:
         self.name = servers.name
         self.client = Client()
         self.js = self.client.jetstream()
         # What went wrong last.
-        self.trouble = "no answer"
+        self.last_error = "no answer"
         # What ended a spawned task.
         self.failure: Exception | None = None
         self._servers = servers
@@ -59,7 +60,7 @@ class Link:
     def run(self, work: Coroutine[Any, Any, T], seconds: float, doing: str) -> T:
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         if concurrent.futures.wait([future], seconds).not_done and future.cancel():
-            raise UnavailableError(f"cannot {doing}: NATS at {self.name}: {self.trouble}")
+            raise UnavailableError(f"cannot {doing}: NATS at {self.name}: {self.last_error}")
         return future.result()
 
     def call_soon(self, work: Callable[[], object]) -> None:
@@ -83,32 +84,31 @@ class Link:
             while not self.connected:
                 self.check()
                 if self._refused:
-                    raise PcamonError(f"cannot connect: NATS at {self.name}: {self.trouble}")
+                    raise PcamonError(f"cannot connect: NATS at {self.name}: {self.last_error}")
                 await asyncio.sleep(0.01)
 
         self.run(connected(), seconds, "connect")
 
-    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def retry(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Try until it works. An attempt that timed out may have worked too."""
-        pause = _FIRST_PAUSE
+        backoff = Backoff(_FIRST_PAUSE, _MAX_PAUSE)
         while True:
             if self.connected:
                 try:
                     return await attempt()
-                except _PASSING as error:
-                    self.trouble = _describe(error)
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+                except _TRANSIENT as error:
+                    self.last_error = _describe(error)
+            await asyncio.sleep(backoff.next_wait())
 
     async def listen(self, subject: str, handler: Handler) -> None:
-        await self.persist(lambda: self.client.subscribe(subject, cb=handler))
+        await self.retry(lambda: self.client.subscribe(subject, cb=handler))
         self._handlers[subject] = handler
 
     def close(self) -> None:
         async def finish() -> None:
             for task in self._tasks:
                 task.cancel()
-            with suppress(*_PASSING):
+            with suppress(*_TRANSIENT):
                 await self.client.close()
             # The client leaves some of its own tasks behind.
             rest = asyncio.all_tasks() - {asyncio.current_task()}
@@ -129,17 +129,17 @@ class Link:
             for subject, handler in self._handlers.items():
                 await self.client.subscribe(subject, cb=handler)
             while not self.client.is_closed:
-                await asyncio.sleep(_LONGEST_PAUSE)
+                await asyncio.sleep(_MAX_PAUSE)
             self.client = Client()
             self.js = self.client.jetstream(timeout=REQUEST_TIMEOUT)
 
     async def _connect(self) -> None:
         async def on_error(error: Exception) -> None:
-            self.trouble = _describe(error)
-            self._refused = isinstance(error, ssl.SSLError) or "authorization" in self.trouble.lower()
-            if "permissions violation" in self.trouble.lower() and self.trouble not in reported:
-                reported[:] = [self.trouble]
-                log.error("NATS at %s: %s", self.name, self.trouble)
+            self.last_error = _describe(error)
+            self._refused = isinstance(error, ssl.SSLError) or "authorization" in self.last_error.lower()
+            if "permissions violation" in self.last_error.lower() and self.last_error not in reported:
+                reported[:] = [self.last_error]
+                log.error("NATS at %s: %s", self.name, self.last_error)
 
         servers = self._servers
         reported: list[str] = []
@@ -171,11 +171,11 @@ async def for_each(items: Iterable[A], work: Callable[[A], Awaitable[T]]) -> dic
     remaining = iter(items)
     results: dict[A, T] = {}
 
-    async def take_turns() -> None:
+    async def consume() -> None:
         for item in remaining:
             results[item] = await work(item)
 
-    tasks = [asyncio.create_task(take_turns()) for _ in range(AT_ONCE)]
+    tasks = [asyncio.create_task(consume()) for _ in range(MAX_CONCURRENT)]
     try:
         await asyncio.gather(*tasks)
     finally:

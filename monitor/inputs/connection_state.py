@@ -2,22 +2,25 @@
 
 import logging
 
+from monitor.backoff import Backoff
+
 log = logging.getLogger(__name__)
 
-_FIRST_WAIT, _LONGEST_WAIT = 0.25, 10.0
+_FIRST_WAIT, _MAX_WAIT = 0.5, 10.0
 
 
-class LinkState:
+class ConnectionState:
     """Each change is logged once, however long an outage lasts."""
 
     def __init__(self, name: str) -> None:
         self.connected = False
         self._name = name
         self._cause: str | None = None
-        self._wait = _FIRST_WAIT
+        self._backoff = Backoff(_FIRST_WAIT, _MAX_WAIT)
 
     def up(self) -> None:
-        self.connected, self._cause, self._wait = True, None, _FIRST_WAIT
+        self.connected, self._cause = True, None
+        self._backoff.reset()
         log.info("input %s is connected", self._name)
 
     def down(self, cause: str) -> float:
@@ -25,5 +28,5 @@ class LinkState:
         self.connected = False
         if cause != self._cause:
             log.warning("input %s is not connected, and keeps trying: %s", self._name, cause)
-        self._cause, self._wait = cause, min(2 * self._wait, _LONGEST_WAIT)
-        return self._wait
+        self._cause = cause
+        return self._backoff.next_wait()

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Position(NamedTuple):
+class StreamPosition(NamedTuple):
     """A message of the stream. It, and all before it, have been dealt with."""
 
     seq: int = 0
@@ -11,29 +11,29 @@ class Position(NamedTuple):
     stamp: int = 0
 
 
-class Progress:
-    """One reader serves all units. It starts at the hindmost, and the others pass over what they have had."""
+class ReadPositions:
+    """One reader serves all units. It starts at the earliest, and the others pass over what they have had."""
 
     def __init__(self) -> None:
-        self.read = Position()
-        self.ahead: dict[str, Position] = {}
+        self.read = StreamPosition()
+        self.ahead: dict[str, StreamPosition] = {}
         # Once the stream has lost its end or been made anew, only time tells what is new.
         self.by_time = False
 
-    def resume(self, saved: dict[str, Position]) -> None:
-        self.read = min(saved.values(), default=Position())
+    def resume(self, saved: dict[str, StreamPosition]) -> None:
+        self.read = min(saved.values(), default=StreamPosition())
         self.ahead = dict(saved)
 
-    def is_new(self, unit: str, message: Position) -> bool:
+    def is_new(self, unit: str, message: StreamPosition) -> bool:
         saved = self.ahead.get(unit)
         return saved is None or (message.stamp > saved.stamp if self.by_time else message.seq > saved.seq)
 
-    def advance(self, to: Position) -> None:
+    def advance(self, to: StreamPosition) -> None:
         self.read = to
         if self.ahead:
             self.ahead = {
                 unit: saved for unit, saved in self.ahead.items() if saved != to and not self.is_new(unit, to)
             }
 
-    def of(self, unit: str) -> Position:
+    def of(self, unit: str) -> StreamPosition:
         return self.ahead.get(unit, self.read)
