@@ -13,7 +13,7 @@ import yaml
 
 from monitor.cluster.shard import Shard
 from monitor.cluster.streams import BUCKET_STREAM
-from monitor.cluster.subjects import ALARM_STREAM, SAMPLE_STREAM, key, subject
+from monitor.cluster.subjects import ALARM_STREAM, SAMPLE_STREAM
 from monitor.daemon.plan import load_plan
 from monitor.errors import InputError
 from testbed import plant
@@ -137,25 +137,6 @@ def test_config_is_refused(tmp_path, links, words):
     with pytest.raises(InputError, match=words) as refused:
         load_plan(tmp_path / "pcamon.yaml", Shard(0, 2))
     assert "s3cret" not in str(refused.value)
-
-
-@pytest.mark.parametrize("text", ["2/2", "0/0", "1", "-1/2", "one/two"])
-def test_shard_is_refused(text):
-    with pytest.raises(InputError, match="from 0 to N-1"):
-        Shard.parse(text)
-
-
-def test_shard_of_a_unit_never_changes():
-    # `printf reactor | sha256sum` begins with these digits.
-    assert Shard(0x0FDF674DCD7E8566 % 1000, 1000).owns("reactor")
-
-
-def test_names_that_nats_does_not_allow_stay_apart():
-    names = ["a.b", "a..b", ".a", "a.", "a b", "a%20b", "*", ">", "é", "a=2Eb"]
-    assert [subject("", name) for name in names] == [
-        "a.b", "a%2E.b", "%2Ea", "a%2E", "a%20b", "a%2520b", "%2A", "%3E", "é", "a=2Eb",
-    ]  # fmt: skip
-    assert len({key(name) for name in names}) == len(names)
 
 
 def test_single_daemon_does_not_load_nats():

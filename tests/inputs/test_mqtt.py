@@ -7,9 +7,9 @@ import pytest
 
 from monitor.demo.reactor import TAGS
 from testbed import plant
+from testbed.certificates import make_certificate
+from testbed.changes import changes_of, write_long
 from testbed.support import eventually, free_port, pcamon, program
-from tests.inputs.certificates import make_certificate
-from tests.inputs.changes import changes_of, write_long
 
 ROWS = plant.shift((300, {}))
 

@@ -5,9 +5,9 @@ from asyncua import ua
 
 from monitor.demo.reactor import TAGS
 from testbed import plant
+from testbed.certificates import make_certificate
 from testbed.input_servers import Plc
 from testbed.support import eventually
-from tests.inputs.certificates import make_certificate
 
 ROWS = plant.shift((2, {}))
 NODES = {tag: f"ns=2;s=Line1.{tag}" for tag in TAGS} | {TAGS[1]: f"nsu=urn:plant;s=Line1.{TAGS[1]}"}

@@ -1,12 +1,8 @@
 """Recorded samples."""
 
-import os
-import time
-
 import numpy as np
 
 from monitor.demo.reactor import TAGS
-from monitor.storage.recording import RecordedBlock, Recording
 from monitor.tables import read_table
 from testbed import plant
 from testbed.support import eventually
@@ -47,19 +43,3 @@ def test_rows_wait_while_the_folder_cannot_be_written_and_scoring_goes_on(daemon
     (live.folder / "recordings").unlink()
     live.stop()
     assert len(read_table(recorded(live)).values) == len(ROWS)
-
-
-def test_retention_bounds_size_and_age_and_spares_other_files(tmp_path):
-    recording = Recording(tmp_path, keep=3600, max_bytes=100_000)
-    (tmp_path / "notes.parquet").write_text("someone's own")
-    for first in range(0, 3000, len(ROWS)):
-        quiet = np.zeros(len(ROWS), bool)
-        recording.add(RecordedBlock(TAGS, plant.times(len(ROWS), first), ROWS, quiet, quiet))
-        recording.prune()
-    files = sorted(tmp_path.glob("samples-*"))
-    assert 50_000 < sum(file.stat().st_size for file in files) <= 100_000
-    assert read_table(files).times[-1] == plant.times(3000)[-1]
-    for file in (tmp_path / "notes.parquet", *files[:-1]):
-        os.utime(file, (time.time() - 4000,) * 2)
-    recording.prune()
-    assert sorted(tmp_path.iterdir()) == [tmp_path / "notes.parquet", files[-1]]

@@ -12,10 +12,10 @@ from monitor import codec
 from monitor.demo.reactor import TAGS
 from monitor.engine.state import UnitState
 from testbed import plant
+from testbed.changes import changes_of, scored, send, write_long
 from testbed.plant import START
 from testbed.support import pcamon
 from tests.engine.driver import Driver
-from tests.inputs.changes import changes_of, scored, send, write_long
 
 
 def minutely(**options):

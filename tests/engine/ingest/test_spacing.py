@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from testbed import plant
+from testbed.changes import changes_of, scored, send
 from testbed.plant import PERIOD, START
 from tests.engine.driver import Driver
-from tests.inputs.changes import changes_of, scored, send
 
 ROWS = plant.shift((200, {}))
 

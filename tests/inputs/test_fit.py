@@ -12,8 +12,8 @@ from monitor.daemon.plan import load_plan
 from monitor.demo.reactor import TAGS
 from monitor.errors import ConfigError
 from testbed import plant
+from testbed.certificates import make_certificate
 from testbed.support import ROOT, pcamon
-from tests.inputs.certificates import make_certificate
 
 MQTT = {"kind": "mqtt", "url": "mqtt://127.0.0.1:1", "topics": [{"topic": "a/#"}]}
 OPCUA = {"kind": "opcua", "url": "opc.tcp://127.0.0.1:1", "nodes": {"reactor": {"FI101": "ns=2;i=1"}}}
