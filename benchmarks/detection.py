@@ -6,7 +6,7 @@ Run `python -m benchmarks.detection`, with PCAMON_DATA naming the folder of data
 import sys
 
 from monitor.cli.printing import print_table
-from monitor.training import METHODS
+from monitor.detectors import METHODS
 from testbed.detection import PROTOCOLS, TARGETS, meets_target
 from testbed.support import DATA
 

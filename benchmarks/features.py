@@ -23,8 +23,8 @@ from benchmarks import load, synthetic
 from benchmarks.timing import duration, process_cost
 from monitor.client.nats import NatsPublisher
 from monitor.config.nats import NatsServers
+from monitor.detectors import METHODS
 from monitor.tables import write_csv
-from monitor.training import METHODS
 from testbed.input_servers import Broker, Plc
 from testbed.nats_servers import Servers
 from testbed.support import PCAMON, eventually

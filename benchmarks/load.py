@@ -45,7 +45,7 @@ def daemon(folder, model, units=1, unit=None, scores=False, **config):
 def plain_loop(folder, model, units=1, scores=False):
     """`model` is a classic one. It has the addresses of a `LiveDaemon`, which is never started."""
     live, detector = LiveDaemon(folder), model.baseline.detector
-    arrays = {key: getattr(detector, key) for key in ("means", "deviations", "loadings", "variances")}
+    arrays = {key: getattr(detector, key) for key in ("means", "stds", "loadings", "variances")}
     np.savez(folder / "model.npz", tags=model.tags, **arrays)
     script = Path(__file__).parent / "peers/plain_loop.py"
     arguments = [folder / "model.npz", str(units), live.input, live.url.rpartition(":")[2]]

@@ -95,7 +95,7 @@ class ModeSummary(msgspec.Struct, frozen=True):
     visits: int
     components: int
     # The tags that most set it apart from the other modes.
-    marks: list[str]
+    distinguishing_tags: list[str] = msgspec.field(name="marks")
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -122,7 +122,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     # What to expect of normal operation. Alarms per day need a sampling period.
     false_rate: float | None = None
     alarms_per_day: float | None = None
-    # Whether the data was too short to vouch for those two.
+    # Whether the data was too short to confirm those two.
     too_short: bool = False
     notes: list[str] = []
 

@@ -14,10 +14,10 @@ class TagChange(msgspec.Struct):
 
     tag: str
     means: tuple[float, float]
-    deviations: tuple[float, float]
-    # How far the mean moved, in old deviations.
+    stds: tuple[float, float] = msgspec.field(name="deviations")
+    # How far the mean moved, in old standard deviations.
     shift: float
-    # The new deviation over the old.
+    # The new standard deviation over the old.
     spread: float
     # The new model's operating mode, where it has several.
     mode: str | None = None
@@ -36,7 +36,7 @@ class Comparison(msgspec.Struct):
 class _Mode(NamedTuple):
     # None where the model has one mode.
     name: str | None
-    # Each tag's mean and deviation.
+    # Each tag's mean and standard deviation.
     scaling: dict[str, tuple[float, float]]
     limits: dict[str, float]
 
@@ -72,15 +72,15 @@ def in_mode(name: str, mode: str | None) -> str:
 def _modes(baseline: Baseline) -> list[_Mode]:
     modes = []
     for name, monitor in zip(baseline.detector.mode_names or [None], baseline.monitors, strict=True):
-        pairs = zip(monitor.means.tolist(), monitor.deviations.tolist(), strict=True)
+        pairs = zip(monitor.means.tolist(), monitor.stds.tolist(), strict=True)
         modes.append(_Mode(name, dict(zip(baseline.tags, pairs, strict=True)), monitor.named_limits))
     return modes
 
 
 def _change(tag: str, before: _Mode, after: _Mode) -> TagChange:
-    (old_mean, old_deviation), (mean, deviation) = before.scaling[tag], after.scaling[tag]
-    shift, spread = (mean - old_mean) / old_deviation, deviation / old_deviation
-    return TagChange(tag, (old_mean, mean), (old_deviation, deviation), shift, spread, after.name)
+    (old_mean, old_std), (mean, std) = before.scaling[tag], after.scaling[tag]
+    shift, spread = (mean - old_mean) / old_std, std / old_std
+    return TagChange(tag, (old_mean, mean), (old_std, std), shift, spread, after.name)
 
 
 def _distance(tags: list[str], after: _Mode, before: _Mode) -> float:

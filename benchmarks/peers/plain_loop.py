@@ -18,7 +18,7 @@ def main(model_file, unit_count, endpoint, port, score_endpoint=None):
     tags = stored["tags"].tolist()
     units = {}
     for name in (f"u{number}" for number in range(int(unit_count))):
-        arrays = [stored[key].copy() for key in ("means", "deviations", "loadings", "variances")]
+        arrays = [stored[key].copy() for key in ("means", "stds", "loadings", "variances")]
         units[name] = (
             *arrays,
             samples.labels(name),
@@ -34,9 +34,9 @@ def main(model_file, unit_count, endpoint, port, score_endpoint=None):
 
     while True:
         message = json.loads(source.recv())
-        means, deviations, loadings, variances, count, t2_gauge, q_gauge = units[message["unit"]]
+        means, stds, loadings, variances, count, t2_gauge, q_gauge = units[message["unit"]]
         values = message["values"]
-        z = (np.array([values[tag] for tag in tags]) - means) / deviations
+        z = (np.array([values[tag] for tag in tags]) - means) / stds
         t = z @ loadings
         residual = z - loadings @ t
         t2, q = float(t @ (t / variances)), float(residual @ residual)

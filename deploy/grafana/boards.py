@@ -155,7 +155,7 @@ def _unit() -> model.Dashboard:
         timeline(
             "Soft sensors' inputs",
             {"{{tag}}": of("soft_sensor_outside", "tag")},
-            words({0: ("calibrated", "transparent"), 1: ("outside the calibrated region", "yellow")}),
+            words({0: ("calibrated", "transparent"), 1: ("outside the applicability domain", "yellow")}),
         ),
     ]
     statistics = variable("statistic", f"label_values(pcamon_limit{{{_UNIT}}}, statistic)")

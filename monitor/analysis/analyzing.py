@@ -6,12 +6,14 @@ import numpy as np
 
 from monitor.analysis.results import Analysis
 from monitor.errors import InputError
+from monitor.preprocess.imputation import PcaImputer
+from monitor.preprocess.outliers import without_errors
+from monitor.preprocess.scaling import check_scale, divisors
+from monitor.preprocess.screening import constant_columns, screen
 from monitor.records import Array, Mask, Table, name_some
 from monitor.stats.components import DEFAULT_RULE, NAMED_RULES, choose_components, folds_of, parse_rule
-from monitor.stats.decomposition import Decomposition, decompose, signs
+from monitor.stats.decomposition import decompose_rows
 from monitor.stats.factor import fit_factors, score_weights, varimax
-from monitor.stats.region_fit import fit_region
-from monitor.stats.scaling import check_scale, divisors, is_constant, usable_tags, without_wild
 
 METHODS = ("pca", "factor")
 RANKINGS = ("eigenvalue", "sum")
@@ -21,8 +23,8 @@ MAX_TAGS = 5000
 _MANY_TAGS = 500
 _SLOW_RULES = ("parallel", "cv")
 _LITTLE_NOISE = 0.005
-# Rows may be firms or cities, of which the largest dwarfs the rest, so only the absurd counts as wild.
-_WILD_SPANS = 1e6
+# Rows may be firms or cities, of which the largest dwarfs the rest, so only the absurd is an outlier.
+_FENCE = 1e6
 
 
 def analyze(
@@ -43,9 +45,10 @@ def analyze(
         raise InputError(f"there is no ranking {rank!r}; choose from {name_some(RANKINGS)}")
     rule = parse_rule(components)
     _check_rows(len(table.values))
-    table = without_wild(table, _WILD_SPANS)
+    table = without_errors(table, _FENCE)
     notes = list(table.notes)
-    tags, set_aside = usable_tags(table, exclude)
+    columns, _, set_aside = screen(table, exclude)
+    tags = [table.tags[at] for at in columns]
     if len(tags) > MAX_TAGS:
         raise InputError(f"{len(tags)} tags are too many to analyze; the most is {MAX_TAGS}")
     values = _logged(table, tags, log)
@@ -57,7 +60,7 @@ def analyze(
     by = divisors(scale, np.sqrt(np.einsum("ij,ij->j", values, values) / (len(values) - 1)), ranges, sums)
     values /= by
     matrix = values.T @ values / (len(values) - 1)
-    eigenvalues, vectors = decompose(matrix) if len(values) >= len(tags) else _decompose_wide(values)
+    eigenvalues, vectors = decompose_rows(values, matrix)
     shown = [name for name in NAMED_RULES if len(tags) <= _MANY_TAGS or name not in _SLOW_RULES]
     rules = {
         name: choose_components(name, eigenvalues, np.diag(matrix), len(values), lambda: folds_of(values))
@@ -118,25 +121,17 @@ def _completed(values: Array, tags: list[str], notes: list[str]) -> tuple[Array,
     missing = ~np.isfinite(values)
     if not missing.any():
         return values, np.ones(len(values), bool)
-    region = fit_region(values)
-    scaled, _, used = region.fill(values)
-    values = np.where(missing, scaled * region.deviations + region.means, values)[used]
+    imputer, _ = PcaImputer.fit(values)
+    scaled, _, used = imputer.impute(values)
+    values = np.where(missing, scaled * imputer.stds + imputer.means, values)[used]
     _check_rows(len(values))
-    for column in np.flatnonzero(is_constant(values)):
+    for column in constant_columns(values):
         raise InputError(f"{tags[column]!r} varies only on rows that lack most other values; --exclude it")
     if estimated := int(missing[used].sum()):
         notes.append(f"missing cells estimated from the rest of their rows: {estimated}")
     if not used.all():
         notes.append(f"rows left out, as over a quarter of their values are missing: {(~used).sum()}")
     return values, used
-
-
-def _decompose_wide(values: Array) -> Decomposition:
-    """Through the smaller matrix, that of the rows. Only eigenvalues above 0 get a vector."""
-    rows = decompose(values @ values.T / (len(values) - 1))
-    vectors = values.T @ rows.eigenvectors[:, : rows.rank]
-    vectors *= signs(vectors) / np.linalg.norm(vectors, axis=0)
-    return Decomposition(np.pad(rows.eigenvalues, (0, values.shape[1] - len(values))), vectors)
 
 
 def _factor_count(count: int, rule: str, tags: int, notes: list[str]) -> int:

@@ -60,13 +60,13 @@ def _print_changes(changes: "Comparison") -> None:
     print_table(["limit", "old", "new"], ([name, *pair] for name, pair in changes.limits.items()))
     click.echo()
     print_table(
-        ["tag", "old mean", "new mean", "moved (deviations)", "old deviation", "new deviation", "ratio"],
+        ["tag", "old mean", "new mean", "moved (std devs)", "old std dev", "new std dev", "ratio"],
         (
             [
                 in_mode(tag.tag, tag.mode),
                 *tag.means,
                 round(tag.shift, 2),
-                *tag.deviations,
+                *tag.stds,
                 round(tag.spread, 2),
             ]
             for tag in changes.tags[:_TAGS_SHOWN]

@@ -38,8 +38,8 @@ def _print_tags(baseline: "Baseline") -> None:
     columns: list[list[Any]] = [baseline.tags, [baseline.units.get(tag) for tag in baseline.tags]]
     places = [f" in {name}" for name in baseline.detector.mode_names] or [""]
     for place, monitor in zip(places, baseline.monitors, strict=True):
-        header += [f"Mean{place}", "Deviation"]
-        columns += [monitor.means.tolist(), monitor.deviations.tolist()]
+        header += [f"Mean{place}", "Std dev"]
+        columns += [monitor.means.tolist(), monitor.stds.tolist()]
     click.echo()
     print_table([*header, "Longest hold"], zip(*columns, longest_holds(baseline), strict=True))
 

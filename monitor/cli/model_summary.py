@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from monitor.cli.printing import print_table, printable
-from monitor.times import format_duration, format_time
+from monitor.times import format_time
 
 if TYPE_CHECKING:
-    from monitor.baseline import Baseline, Upset
+    from monitor.baseline import Baseline
+    from monitor.reports.sheet import Sheet
 
 _UPSETS_SHOWN = 10
 
 
 def describe(baseline: "Baseline", model_id: str) -> dict[str, Any]:
+    from msgspec import to_builtins
     from msgspec.structs import asdict
 
     detector, summary = baseline.detector, baseline.summary
@@ -32,12 +34,12 @@ def describe(baseline: "Baseline", model_id: str) -> dict[str, Any]:
         "settings": baseline.settings,
         "constants": baseline.constants,
         "means": detector.means,
-        "deviations": detector.deviations,
+        "deviations": detector.stds,
         "longest_holds": longest_holds(baseline),
         **_with_written_times(asdict(summary)),
         "upsets": [_with_written_times(asdict(upset)) for upset in summary.upsets],
         "modes": [
-            asdict(mode) | {"limits": it.named_limits, "means": it.means, "deviations": it.deviations}
+            to_builtins(mode) | {"limits": it.named_limits, "means": it.means, "deviations": it.stds}
             for mode, it in zip(summary.modes, baseline.monitors, strict=False)
         ],
     }
@@ -51,35 +53,17 @@ def longest_holds(baseline: "Baseline") -> list[int | None]:
 
 
 def print_summary(baseline: "Baseline", model_id: str) -> None:
-    detector, summary, settings, rule = baseline.detector, baseline.summary, baseline.settings, baseline.rule
-    share = summary.eigenvalues[: summary.components].sum() / summary.eigenvalues.sum()
-    components = f"{summary.components}, with {share:.1%} of the variance"
-    limits = ", ".join(f"{name} {limit:.5g}" for name, limit in detector.named_limits.items())
-    several = bool(summary.modes)
-    wait = f" ({format_duration(rule.on_delay * baseline.period)})" if baseline.period else ""
-    print_fields(
-        [
-            ("Model", f"{model_id}, {settings.method}, trained {format_time(round(summary.trained_at))}"),
-            ("Data", _data(baseline)),
-            ("Rows", _rows(baseline)),
-            ("Gaps", f"{summary.values_filled:,} filled from the other tags" * bool(summary.values_filled)),
-            ("Tags", f"{len(baseline.tags)} used, {len(summary.set_aside)} set aside"),
-            ("Running", _running(baseline)),
-            ("Modes", f"{len(summary.modes)}, told by {settings.mode_tag or 'the best fit'}" * several),
-            ("Components", "" if several else components),
-            ("Limits", "for each mode, below" if several else limits),
-            ("", f"{settings.limits}, at a confidence of {100 * settings.confidence:g}%"),
-            ("Alarm", f"after {rule.on_delay} samples in a row{wait}; clears after {rule.off_delay}"),
-            ("Expect", _outlook(baseline)),
-        ]
-    )
-    if several:
-        _print_modes(baseline)
-    if summary.set_aside:
-        click.echo()
-        print_table(["Tag set aside", "Why"], summary.set_aside.items())
-    if summary.upsets:
-        _print_upsets(summary.upsets)
+    from monitor.reports.model_summary import modes_sheet, summary_fields, upsets_sheet
+    from monitor.reports.sheet import Sheet
+
+    summary = baseline.summary
+    model = f"{model_id}, {baseline.settings.method}, trained {format_time(round(summary.trained_at))}"
+    print_fields([("Model", model), *summary_fields(baseline)])
+    _print_sheet(modes_sheet(baseline))
+    _print_sheet(Sheet.of_rows("", ["Tag set aside", "Why"], summary.set_aside.items()))
+    _print_sheet(upsets_sheet(summary.upsets, _UPSETS_SHOWN))
+    if len(summary.upsets) > _UPSETS_SHOWN:
+        click.echo(f"and {len(summary.upsets) - _UPSETS_SHOWN:,} shorter ones, which --json lists")
     for note in summary.notes:
         click.echo(f"\nNote: {printable(note)}")
 
@@ -96,56 +80,7 @@ def _with_written_times(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {name: format_time(fields[name]) for name in times}
 
 
-def _data(baseline: "Baseline") -> str:
-    summary = baseline.summary
-    span = "no times"
-    if summary.start is not None and summary.end is not None:
-        span = f"{format_time(summary.start)} to {format_time(summary.end)}"
-    clock = f", every {format_duration(baseline.period)}" if baseline.period else ""
-    return f"{span}{clock}; fingerprint {summary.fingerprint}"
-
-
-def _rows(baseline: "Baseline") -> str:
-    summary = baseline.summary
-    left_out = "".join(f"; {count:,} {reason}" for reason, count in summary.rows_left_out.items())
-    return f"{summary.rows_used:,} used of {summary.rows_read:,}{left_out}"
-
-
-def _running(baseline: "Baseline") -> str:
-    if not (running := baseline.running):
-        return ""
-    settling = f", from {running.settle} samples after a start" if running.settle else ""
-    return f"while {' and '.join(map(str, running.when))}{settling}"
-
-
-def _outlook(baseline: "Baseline") -> str:
-    summary = baseline.summary
-    if summary.false_rate is None:
-        return ""
-    text = f"a false rate of about {100 * summary.false_rate:.3g}% of samples"
-    if summary.alarms_per_day is not None:
-        text += f", and {max(summary.alarms_per_day, 0.01):.2f} false alarms per day"
-    return text + " (too little data to be sure)" * summary.too_short
-
-
-def _print_modes(baseline: "Baseline") -> None:
-    limits = [f"{name} limit" for name in baseline.detector.statistics]
-    lines = [
-        [mode.name, mode.rows, mode.visits, mode.components, *it.limits.tolist(), ", ".join(mode.marks)]
-        for mode, it in zip(baseline.summary.modes, baseline.monitors, strict=True)
-    ]
-    click.echo()
-    print_table(["Mode", "Rows", "Visits", "Components", *limits, "Marked by"], lines)
-
-
-def _print_upsets(upsets: list["Upset"]) -> None:
-    longest = sorted(upsets, key=lambda upset: upset.first_row - upset.last_row)[:_UPSETS_SHOWN]
-    lines = []
-    for upset in sorted(longest, key=lambda upset: upset.first_row):
-        first = f"row {upset.first_row}" if upset.start is None else format_time(upset.start)
-        last = f"row {upset.last_row}" if upset.end is None else format_time(upset.end)
-        lines.append([first, last, upset.last_row - upset.first_row + 1, upset.tag])
-    click.echo()
-    print_table(["Upset set aside, from", "To", "Rows", "Worst tag"], lines)
-    if len(upsets) > len(longest):
-        click.echo(f"and {len(upsets) - len(longest):,} shorter ones, which --json lists")
+def _print_sheet(sheet: "Sheet") -> None:
+    if len(sheet):
+        click.echo()
+        print_table(sheet.header, zip(*sheet.columns, strict=True))

@@ -76,9 +76,7 @@ def command(
 
 
 def _predictions(sensor: "SoftSensor", table: "Table", report: Path | None) -> dict[str, Any]:
-    from monitor.engine.estimates import predict_table
-
-    prediction = predict_table(sensor, table)
+    prediction = sensor.predict_table(table)
     if report:
         from monitor.reports.predictions import write_prediction_report
 

@@ -1,6 +1,7 @@
 """`pcamon train`: fit a monitor on normal operation and set its limits."""
 
 import time
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,15 +17,23 @@ if TYPE_CHECKING:
     from monitor.tables import ReadOptions
 
 
+class _MethodChoice(click.Choice[str]):
+    """Looks the methods up on first use, so that `pcamon --help` does not wait for NumPy."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        from monitor.detectors import METHODS
+
+        return tuple(METHODS)
+
+
 @click.command()
 @data_argument
 @click.option("-o", "--output", required=True, type=FILE, metavar="MODEL", help="The model file to write.")
-@click.option(
-    "--method",
-    type=click.Choice(["dynamic", "classic", "kernel", "factor"]),
-    default="dynamic",
-    help="The detector.",
-)
+@click.option("--method", type=_MethodChoice(), default="dynamic", help="The detector.")
 @click.option(
     "--components",
     metavar="RULE",

@@ -1,12 +1,15 @@
-"""What the engine asks of every detector."""
+"""What the engine asks of every detector, and what training asks of the method that fits it."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import ClassVar, NamedTuple
 
 import msgspec
 import numpy as np
 
+from monitor.preprocess.rows import Rows
 from monitor.records import Array, Indices
+from monitor.stats.components import DEFAULT_RULE, choose_components
+from monitor.stats.decomposition import decompose
 
 # All that a detector remembers of one stream. Plain arrays, so that it can be checkpointed.
 Memory = dict[str, Array]
@@ -46,14 +49,14 @@ class Detector(msgspec.Struct, tag_field="method", kw_only=True, dict=True):
     statistics: tuple[str, ...]
     limits: Array
     means: Array
-    deviations: Array
+    stds: Array = msgspec.field(name="deviations")
 
     def __post_init__(self) -> None:
         if self.statistics[:2] != ("t2", "q") or len(set(self.statistics)) < len(self.statistics):
             raise ValueError("the statistics must differ, and begin with t2 and q")
         self._check("limits", len(self.statistics), positive=True)
         self._check("means", self.means.size)
-        self._check("deviations", self.means.size, positive=True)
+        self._check("stds", self.means.size, positive=True)
 
     def _check(self, field: str, *shape: int, positive: bool = False) -> None:
         """Refuse a field that would break scoring or, as a NaN limit does, silence it."""
@@ -87,3 +90,40 @@ class Detector(msgspec.Struct, tag_field="method", kw_only=True, dict=True):
         Any split of a stream into blocks gives the same statistics.
         """
         raise NotImplementedError
+
+
+class Method:
+    """Fits one kind of detector. It makes its choices once, on all its rows, and then fits any subset."""
+
+    detector: ClassVar[type[Detector]]
+    min_rows: ClassVar[int]
+
+    def __init__(self, rows: Rows, components: int | str | None) -> None:
+        self.rows = rows
+        self.axes = decompose(rows.moments.covariance(rows.scale))
+        rule = str(components or DEFAULT_RULE)
+        unit = np.ones(len(rows.scale))
+        self.components = choose_components(rule, self.axes.eigenvalues, unit, len(rows), self._folds)
+        if not rule.isdigit():
+            # Leave Q something to watch.
+            self.components = max(1, min(self.components, self.axes.rank - 1))
+
+    def fit(self, rows: Rows) -> Detector:
+        """A detector for some of the parts of `self.rows`. Its limits are set later."""
+        raise NotImplementedError
+
+    def textbook_limits(self, confidence: float) -> Array:
+        """For each statistic alone, were samples Gaussian and independent."""
+        raise NotImplementedError
+
+    def widest_limits(self, textbook: Array) -> Array:
+        """Calibration may widen the textbook limits this far, and never narrows them."""
+        return np.full(len(textbook), np.inf)
+
+    def _folds(self) -> Iterator[tuple[Array, Array]]:
+        scale = self.rows.scale
+        for block in self.rows.blocks(10):
+            others, held = self.rows.without(block.parts).moments, block.moments
+            apart = held.mean - others.mean
+            scatter = held.scatter + held.rows * np.outer(apart, apart)
+            yield others.covariance(scale), scatter / np.outer(scale, scale)

@@ -1,12 +1,20 @@
 """The PCA monitor of the textbooks: T² within the components, Q outside them."""
 
 from functools import cached_property, partial
+from typing import ClassVar
 
 import numpy as np
 
-from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory
+from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory, Method
+from monitor.preprocess.rows import Rows
 from monitor.records import Array, Indices, Mask
+from monitor.stats.decomposition import decompose
+from monitor.stats.limits import q_limit, t2_limit
+from monitor.stats.pca import Pca
 from monitor.stats.precision import Precision
+
+# An exact relation, such as c = a + b, still holds only to the rounding of its tags.
+_MIN_VARIANCE = 1e-6
 
 
 class Classic(Detector, tag="classic", kw_only=True):
@@ -22,19 +30,12 @@ class Classic(Detector, tag="classic", kw_only=True):
         self._check("noise", positive=True)
 
     def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
-        projection, score_weights, tag_weights = self._weights
         centred = values - self.means
         missing = None
         if not complete:
             missing = np.isnan(centred)
             centred = self._precision.fill(centred / self._units, missing) * self._units
-        scores = centred.dot(projection)
-        scores *= scores
-        centred *= centred
-        # Q is the whole squared length less that within the components, which saves a projection back.
-        statistics = scores.dot(score_weights)
-        statistics += centred.dot(tag_weights)
-        np.abs(statistics, out=statistics)
+        statistics = self._pca.t2_and_q(centred)
         if missing is not None:
             statistics[:, 1] += missing @ self._usual_q
             statistics[missing.all(axis=1)] = np.nan
@@ -42,32 +43,57 @@ class Classic(Detector, tag="classic", kw_only=True):
 
     def _diagnose(self, values: Array, missing: Mask | None, rows: Indices) -> Diagnosis:
         standard = (values[rows] - self.means) / self._units
-        errors, variances = self._precision.surprises(standard, None if missing is None else missing[rows])
+        errors, variances = self._precision.residuals(standard, None if missing is None else missing[rows])
         return Diagnosis(errors * errors / variances, values[rows] - errors * self._units)
 
     @cached_property
     def _units(self) -> Array:
         """What each tag is divided by before it meets the loadings."""
-        return self.deviations
+        return self.stds
 
     @cached_property
-    def _weights(self) -> tuple[Array, Array, Array]:
-        """The projection, and what each squared score and each squared tag adds to T² and to Q."""
-        return (
-            self.loadings / self._units[:, None],
-            np.column_stack([1 / self.variances, -np.ones_like(self.variances)]),
-            np.column_stack([np.zeros_like(self.means), self._units**-2]),
-        )
+    def _pca(self) -> Pca:
+        return Pca(self.loadings, self.variances, self.noise, self._units)
 
     @cached_property
     def _usual_q(self) -> Array:
         """What Q loses on average when a tag is estimated from the rest. A missing tag is counted at this."""
         unexplained = np.maximum(1 - (self.loadings**2).sum(axis=1), 0)
-        lost: Array = unexplained / self._precision.matrix.diagonal()
+        lost: Array = unexplained / self._precision.diagonal
         return lost
 
     @cached_property
     def _precision(self) -> Precision:
-        """Of probabilistic PCA, whose distance is T² + Q / noise."""
-        within = (self.loadings * (1 / self.variances - 1 / self.noise)) @ self.loadings.T
-        return Precision(within + np.eye(len(self.means)) / self.noise)
+        return self._pca.precision.dense()
+
+
+class ClassicMethod(Method):
+    detector: ClassVar[type[Detector]] = Classic
+    min_rows = 5
+
+    def __init__(self, rows: Rows, components: int | str | None) -> None:
+        super().__init__(rows, components)
+        # What each tag is divided by, and the eigenvalues of all the rows in those units.
+        self._units, self._eigenvalues = rows.scale, self.axes.eigenvalues
+
+    def fit(self, rows: Rows) -> Classic:
+        eigenvalues, vectors = decompose(rows.moments.covariance(self._units))
+        return Classic(
+            statistics=("t2", "q"),
+            limits=np.ones(2),
+            means=rows.moments.mean,
+            stds=self.rows.scale,
+            loadings=vectors[:, : self.components].copy(),
+            variances=np.maximum(eigenvalues[: self.components], _MIN_VARIANCE),
+            noise=float(self._residual(eigenvalues).mean()),
+        )
+
+    def textbook_limits(self, confidence: float) -> Array:
+        residual = self._residual(self._eigenvalues)
+        return np.array(
+            [t2_limit(len(self.rows), self.components, confidence), q_limit(residual, confidence)]
+        )
+
+    def _residual(self, eigenvalues: Array) -> Array:
+        left_out = eigenvalues[self.components :]
+        return np.maximum(left_out if len(left_out) else np.zeros(1), _MIN_VARIANCE)

@@ -4,14 +4,30 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory
+from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory, Method
+from monitor.preprocess.rows import Rows
 from monitor.records import Array, Indices, Mask
-from monitor.stats.precision import Precision
+from monitor.stats.limits import box_limit, t2_limit
+from monitor.stats.precision import Precision, definite_inverse, whitening
 
-# In deviations. Beyond this, what the other tags add to a distance would be lost in rounding.
+# In standard deviations. Beyond this, what the other tags add to a distance would be lost in rounding.
 _FARTHEST = 1e4
 # Diagnosis compares every tag of a row with every landmark, about this many pairs at a time.
 _BATCH_CELLS = 1 << 16
+
+_MAX_LANDMARKS, _MAX_ROWS = 200, 2000
+# Distances are Mahalanobis's, after each tag is given this share of its variance as noise. More would
+# hide a break in a straight relation behind the large moves; less would let noise swamp the curves.
+_METRIC_NOISE = 0.1
+# The kernel's width over the rows' spread. A wide kernel bends gently, and so carries a curve on past
+# the last training row, where a narrow one would take every rare load for a fault.
+_WIDTH = 128.0
+# A millionth of the images' whole variance, which is about 2 / _WIDTH.
+_RIDGE = 1e-6 * 2 / _WIDTH
+# Landmarks that are nearly alike span directions that are only rounding error.
+_MIN_SPAN = 1e-12
+# Q allows for a row's distance from the centre up to this many times that of the farthest one seen.
+_REACH = 2.0
 
 
 def squared_distances(rows: Array, landmarks: Array) -> Array:
@@ -24,7 +40,7 @@ def squared_distances(rows: Array, landmarks: Array) -> Array:
 
 
 class Kernel(Detector, tag="kernel", kw_only=True):
-    """A row is known by its likeness, exp(-distance² / width), to each of some training rows."""
+    """A row is known by its kernel similarity, exp(-distance² / width), to each landmark row."""
 
     # Takes standardised rows to the points between which distances are measured.
     metric: Array
@@ -34,7 +50,7 @@ class Kernel(Detector, tag="kernel", kw_only=True):
     width: float
     spread: float
     reach: float
-    # Takes a row's likenesses to its scores on the kernel components and then, in further columns, to
+    # Takes a row's similarities to its scores on the kernel components and then, in further columns, to
     # the part of its image that normal operation explains. The whole image has a length of 1.
     projection: Array
     # A direction along which images vary by this much counts as half explained. It is also Q's unit.
@@ -61,7 +77,7 @@ class Kernel(Detector, tag="kernel", kw_only=True):
             raise ValueError("local_precision must have a diagonal above 0")
 
     def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
-        standard = (values - self.means) / self.deviations
+        standard = (values - self.means) / self.stds
         np.clip(standard, -_FARTHEST, _FARTHEST, out=standard)
         statistics = (
             self.measure(standard) if complete else self._measure_filled(standard, np.isnan(standard))
@@ -75,12 +91,12 @@ class Kernel(Detector, tag="kernel", kw_only=True):
         is the same close by, and goes on growing as the squared distance does.
         """
         points = standard.dot(self.metric)
-        likeness = squared_distances(points, self._points)
-        nearest = likeness.min(axis=1, keepdims=True)
-        # As shares of the greatest likeness, so that they cannot all vanish.
-        likeness -= nearest
-        likeness *= -1 / self.width
-        projected = np.exp(likeness, out=likeness).dot(self.projection)
+        similarity = squared_distances(points, self._points)
+        nearest = similarity.min(axis=1, keepdims=True)
+        # As shares of the greatest kernel similarity, so that they cannot all vanish.
+        similarity -= nearest
+        similarity *= -1 / self.width
+        projected = np.exp(similarity, out=similarity).dot(self.projection)
         nearest /= -self.width
         scores = projected[:, : len(self.centre)] * np.exp(nearest) - self.centre
         explained = projected[:, len(self.centre) :]
@@ -120,7 +136,7 @@ class Kernel(Detector, tag="kernel", kw_only=True):
             alike.setdefault(pattern.tobytes(), []).append(row)
         for group in alike.values():
             contributions[group], errors[group] = self._reconstruct(asked[group], missing[group[0]])
-        return Diagnosis(contributions, self.means + (asked - errors) * self.deviations)
+        return Diagnosis(contributions, self.means + (asked - errors) * self.stds)
 
     def _reconstruct(self, rows: Array, missing: Mask) -> tuple[Array, Array]:
         """The contributions and the errors of rows that all lack the same tags."""
@@ -144,7 +160,7 @@ class Kernel(Detector, tag="kernel", kw_only=True):
 
     def _pulls(self, rows: Array, missing: Mask) -> tuple[Array, Array]:
         """Rows times the precision of the tags that are present, and the variances of their errors."""
-        errors, variances = self._local.surprises(rows, np.broadcast_to(missing, rows.shape))
+        errors, variances = self._local.residuals(rows, np.broadcast_to(missing, rows.shape))
         return errors / variances, variances
 
     @cached_property
@@ -162,3 +178,107 @@ class Kernel(Detector, tag="kernel", kw_only=True):
     @cached_property
     def _local(self) -> Precision:
         return Precision(self.local_precision)
+
+
+class KernelMethod(Method):
+    detector = Kernel
+    min_rows = 20
+
+    def __init__(self, rows: Rows, components: int | str | None) -> None:
+        super().__init__(rows, components)
+        # One order for every subset of the rows, so that their models are as alike as can be.
+        self._shuffled = np.random.default_rng(0).permutation(rows.numbers)[: 2 * _MAX_ROWS]
+
+    def fit(self, rows: Rows) -> Kernel:
+        return (self._whole if rows is self.rows else self._fit(rows))[0]
+
+    def textbook_limits(self, confidence: float) -> Array:
+        detector, others = self._whole
+        q = detector.measure(others)[:, 1]
+        # Rows that are all alike would give no spread. Take at least that of one degree of freedom.
+        mean, variance = max(q.mean(), 1.0), max(q.var(), 2.0)
+        return np.array(
+            [t2_limit(len(self.rows), self.components, confidence), box_limit(mean, variance, confidence)]
+        )
+
+    @cached_property
+    def _whole(self) -> tuple[Kernel, Array]:
+        return self._fit(self.rows)
+
+    def _fit(self, rows: Rows) -> tuple[Kernel, Array]:
+        """Also gives the rows that it learned from, but for the landmarks."""
+        standard = self._draw(rows)
+        covariance = rows.moments.covariance(self.rows.scale)
+        metric = whitening(covariance + _METRIC_NOISE * np.eye(len(covariance)))
+        points = standard @ metric
+        radii = np.vecdot(points, points)
+        spread = max(float(radii.mean()), 1.0)
+        chosen = _choose_landmarks(points)
+        distances = squared_distances(points, points[chosen])
+        projection, centre, variances = self._components(np.exp(distances / (-_WIDTH * spread)), chosen)
+        others, landmarks = standard[~chosen], standard[chosen]
+        local = self._local_precision(others - landmarks[distances[~chosen].argmin(axis=1)])
+        detector = Kernel(
+            statistics=("t2", "q"),
+            limits=np.ones(2),
+            means=rows.moments.mean,
+            stds=self.rows.scale,
+            metric=metric,
+            landmarks=landmarks,
+            width=_WIDTH * spread,
+            spread=spread,
+            reach=_REACH**2 * max(float(radii.max()), spread),
+            projection=projection,
+            ridge=_RIDGE,
+            centre=centre,
+            variances=variances,
+            local_precision=local,
+        )
+        return detector, others
+
+    def _draw(self, rows: Rows) -> Array:
+        """Standardised rows at random, dithered by the noise that each tag may always add."""
+        drawn = self._shuffled[np.isin(self._shuffled, rows.numbers, kind="table")][:_MAX_ROWS]
+        rising = np.sort(drawn)
+        values = rows.source.take(rising)[rising.searchsorted(drawn)]
+        standard = (values - rows.moments.mean) / self.rows.scale
+        # Scrambled from the values of another row, so that the order and signs of the tags do not matter.
+        phases = np.roll(standard, 1, axis=0) * np.random.default_rng(0).uniform(100, 200, (len(drawn), 1))
+        dithered: Array = standard + np.sqrt(2 * self.rows.noise) * np.sin(phases)
+        return dithered
+
+    def _components(self, similarity: Array, chosen: Mask) -> tuple[Array, Array, Array]:
+        """PCA of the rows' images within the span of the landmarks' (Nyström's method)."""
+        spans, axes = np.linalg.eigh(similarity[chosen])
+        kept = spans > _MIN_SPAN * spans[-1]
+        to_images = axes[:, kept] / np.sqrt(spans[kept])
+        images = similarity @ to_images
+        mean = images.mean(axis=0)
+        second = images.T @ images / len(images)
+        variances, vectors = np.linalg.eigh(second - np.outer(mean, mean))
+        variances, vectors = variances[::-1][: self.components], vectors[:, ::-1][:, : self.components]
+        powers, directions = np.linalg.eigh(second)
+        powers = powers.clip(0)
+        explained = directions * np.sqrt(powers / (powers + _RIDGE))
+        return to_images @ np.hstack([vectors, explained]), mean @ vectors, np.maximum(variances, _RIDGE)
+
+    def _local_precision(self, steps: Array) -> Array:
+        """Of the steps from rows to their nearest landmarks. Few rows seem to fit better than they do."""
+        count, tags = steps.shape
+        local = steps.T @ steps / count
+        own = self.rows.noise + min(tags / count, 1) ** 2 * local.diagonal()
+        return definite_inverse(local + np.diag(own))
+
+
+def _choose_landmarks(points: Array) -> Mask:
+    """Half are the first rows. Each of the rest is the farthest from those so far, for rare states."""
+    count = min(_MAX_LANDMARKS, len(points) // 2)
+    chosen = np.arange(len(points)) < count // 2
+    radii = np.vecdot(points, points)
+    gaps = squared_distances(points, points[chosen]).min(axis=1)
+    gaps[chosen] = -np.inf
+    for _ in range(count - count // 2):
+        row = gaps.argmax()
+        np.minimum(gaps, radii - 2 * (points @ points[row]) + radii[row], out=gaps)
+        chosen[row], gaps[row] = True, -np.inf
+    return chosen

@@ -15,7 +15,7 @@ NO_MODE = -1
 _UNFIT, _NEAR = 4.0, 8.0
 # Another mode takes over only where its misfit is this many times less.
 _BETTER = 3.0
-# In deviations. Beyond this, excusing the worst tag would leave only rounding error.
+# In standard deviations. Beyond this, excusing the worst tag would leave only rounding error.
 _FARTHEST = 1e4
 # Single precision, which many gateways use, is exact to about a tenth of this.
 _SAME_SHARE = 1e-6
@@ -33,7 +33,7 @@ class _Stay(NamedTuple):
 
 
 class Modal(Detector, tag="modal", kw_only=True):
-    """Its own limits, means and deviations are those of its commonest mode."""
+    """Its own limits, means and standard deviations are those of its commonest mode."""
 
     names: tuple[str, ...]
     members: tuple[AnyDetector, ...]
@@ -118,7 +118,7 @@ class Modal(Detector, tag="modal", kw_only=True):
             return values
         member, values = self.members[mode], values.copy()
         unknown = (told == NO_MODE) & ~np.isnan(values[:, self.mode_tag])
-        values[:, self.mode_tag] = self.codes[mode] + unknown * (_FARTHEST * member.deviations[self.mode_tag])
+        values[:, self.mode_tag] = self.codes[mode] + unknown * (_FARTHEST * member.stds[self.mode_tag])
         return values
 
     def _next_change(
@@ -137,12 +137,12 @@ class Modal(Detector, tag="modal", kw_only=True):
         if not np.count_nonzero(over[:end]):
             return end, successor
 
-        doubted = np.flatnonzero(over[:end].any(axis=1))
-        misfits = self._misfits(values[doubted])
+        exceeded = np.flatnonzero(over[:end].any(axis=1))
+        misfits = self._misfits(values[exceeded])
         best = misfits.min(axis=1)
         convincing = (best <= _NEAR) & (best * _BETTER < misfits[:, mode])
         last = -1
-        for row, vote in zip(doubted[convincing].tolist(), misfits[convincing].argmin(axis=1), strict=True):
+        for row, vote in zip(exceeded[convincing].tolist(), misfits[convincing].argmin(axis=1), strict=True):
             run = run + 1 if (row, vote) == (last + 1, rival) else 1
             last, rival = row, vote
             if run >= self.dwell:
@@ -160,11 +160,11 @@ class Modal(Detector, tag="modal", kw_only=True):
         missing = gaps if gaps.any() else None
         misfits = np.empty((len(values), len(self.members)))
         for mode, (member, precision) in enumerate(zip(self.members, self._precisions, strict=True)):
-            standard = ((values - member.means) / member.deviations).clip(-_FARTHEST, _FARTHEST)
+            standard = ((values - member.means) / member.stds).clip(-_FARTHEST, _FARTHEST)
             standard[gaps] = 0.0
             if self.mode_tag is not None:
                 standard[:, self.mode_tag] = 0.0
-            errors, variances = precision.surprises(standard, missing)
+            errors, variances = precision.residuals(standard, missing)
             pulls = errors / variances
             distances = np.vecdot(standard, pulls)
             rest = distances - (errors * pulls).max(axis=1)

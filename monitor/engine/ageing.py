@@ -40,7 +40,7 @@ class Ageing:
         self._windows = max(math.ceil(stale_after / (baseline.period or 1.0) / WINDOW), 1)
         self._stale_rate = min(STALE_RATE_FACTOR * (1 - baseline.settings.confidence), 0.5)
         self._means = np.array([monitor.means for monitor in baseline.monitors])
-        self._deviations = np.array([monitor.deviations for monitor in baseline.monitors])
+        self._deviations = np.array([monitor.stds for monitor in baseline.monitors])
 
     @staticmethod
     def fresh(baseline: Baseline, active: bool) -> AgeingState:
@@ -78,14 +78,14 @@ class Ageing:
 
     def _as_in_commonest_mode(self, values: Array, modes: Indices) -> Array:
         away, detector = (values - self._means[modes]) / self._deviations[modes], self._baseline.detector
-        moved: Array = detector.means + away.clip(-_FARTHEST_IN_MODE, _FARTHEST_IN_MODE) * detector.deviations
+        moved: Array = detector.means + away.clip(-_FARTHEST_IN_MODE, _FARTHEST_IN_MODE) * detector.stds
         return moved
 
     def _close_window(self) -> bool:
         """Whether the alarm flips."""
         state, detector = self.state, self._baseline.detector
         counts = WINDOW - state.lacking
-        away = (state.sums - counts * detector.means) / detector.deviations
+        away = (state.sums - counts * detector.means) / detector.stds
         # A missing value leaves the drift as it was.
         state.drift += _SMOOTHING / WINDOW * (away - counts * state.drift)
         state.rate += _SMOOTHING * (state.exceeded / WINDOW - state.rate)

@@ -7,10 +7,8 @@ import numpy as np
 
 from monitor.alarms.delay import OVER, UNDER, UNSURE, DelayTimer
 from monitor.alarms.events import Finding, Suspect
-from monitor.errors import InputError
-from monitor.records import Array, Table, TagIndex
+from monitor.records import Array, TagIndex
 from monitor.soft_sensors import Prediction, SoftSensor
-from monitor.times import GAP_PERIODS, format_duration, sampling_period
 
 # The alarm rises on this many measurements in a row beyond this many times the 95% margin (about
 # three standard errors), and clears on as many within the margin.
@@ -31,7 +29,7 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
-    # Whether its inputs have left the calibrated region.
+    # Whether its inputs have left the applicability domain.
     outside: bool
 
 
@@ -92,19 +90,3 @@ def estimates_at(predictions: list[tuple[SoftSensor, Prediction]], row: int) -> 
             sensor.targets, prediction.values[row].tolist(), prediction.margins[row].tolist(), strict=True
         )
     ]
-
-
-def predict_table(sensor: SoftSensor, table: Table) -> Prediction:
-    """Lags start again after each gap in time."""
-    runs = [table.arranged(sensor.tags)]
-    if sensor.lags and sensor.period and table.times is not None:
-        found = sampling_period(table.times)
-        if found and not 0.7 <= found / sensor.period <= 1.4:
-            needed = format_duration(sensor.period)
-            raise InputError(
-                f"the rows are {format_duration(found)} apart, but the soft sensor draws on past rows "
-                f"{needed} apart; pass --period {needed}"
-            )
-        runs = np.split(runs[0], np.flatnonzero(np.diff(table.times) > GAP_PERIODS * sensor.period) + 1)
-    parts = zip(*(sensor.predict(sensor.start(), run) for run in runs), strict=True)
-    return Prediction(*map(np.concatenate, parts))

@@ -28,6 +28,12 @@ def after_gaps(times: Array, period: float | None, previous: float = math.nan) -
     return ((steps < 0) | (steps > longest)).nonzero()[0]
 
 
+def segment_numbers(times: Array | None, count: int, period: float | None) -> Indices:
+    """For each of `count` rows, how many gaps came before it."""
+    starts = _NO_ROW if times is None else after_gaps(times, period)
+    return np.repeat(np.arange(len(starts) + 1), np.diff(starts, prepend=0, append=count))
+
+
 def check_spacing(times: Array | None, period: float | None, what: str) -> None:
     """Refuse rows whose usual step is not the `period` at which `what` draws on past rows."""
     found = sampling_period(times)

@@ -36,7 +36,9 @@ def write_prediction_report(
             if np.isfinite(measured).any():
                 drawn.dots(timeline.x, measured, color=ORANGE, label="measured")
             drawn.along(timeline)
-            shade(drawn, timeline.x, Shade("inputs outside the calibrated region", prediction.outside, GREY))
+            shade(
+                drawn, timeline.x, Shade("inputs outside the applicability domain", prediction.outside, GREY)
+            )
         parts: list[Chart | Listing] = [drawn.chart]
         if len(rows := np.flatnonzero(np.isfinite(measured + predicted))):
             pairs = Pairs(rows, measured[rows], predicted[rows])
@@ -51,6 +53,6 @@ def write_prediction_report(
     share = np.isfinite(prediction.values).all(axis=1).mean()
     headline = (
         f"{len(table.values):,} rows; {share:.1%} have a prediction, "
-        f"and {prediction.outside.mean():.1%} lie outside the calibrated region"
+        f"and {prediction.outside.mean():.1%} lie outside the applicability domain"
     )
     write_page(path, "Soft sensor predictions", headline, sections, notes)

@@ -120,7 +120,7 @@ def _error_curves(target: TargetResult) -> Chart:
     caption = "A pair of curves per member of the committee. Each keeps the weights at its dot."
     with drawing("The network's errors in training", caption) as drawn:
         for member, curve in enumerate(target.fit.curves):
-            training, validation = (curve * target.deviation).T
+            training, validation = (curve * target.std).T
             drawn.axes.plot(training, color=GREY, label=None if member else "training")
             drawn.axes.plot(validation, color=BLUE, label=None if member else "validation")
             drawn.axes.plot(validation.argmin(), validation.min(), "o", color=RED, zorder=3)

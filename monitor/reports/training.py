@@ -9,10 +9,10 @@ from monitor.records import Indices, Table
 from monitor.reports.component_charts import variance_charts
 from monitor.reports.control_charts import Shade, control_charts
 from monitor.reports.drawing import BLUE, ORANGE, RED, Timeline, drawing
+from monitor.reports.model_summary import modes_sheet, summary_fields, upsets_sheet
 from monitor.reports.page import Chart, Listing, Section, set_aside_listing, write_page
 from monitor.reports.sheet import Sheet
 from monitor.stats.limits import t2_limit
-from monitor.times import format_duration, format_time
 from monitor.training import Training
 
 
@@ -28,7 +28,9 @@ def write_training_report(path: str | os.PathLike[str], training: Training, tabl
             )
         structure.append(_loadings(baseline))
     sections = [
-        Section("What to expect", [_outlook(baseline), _limits(baseline)]),
+        Section(
+            "What to expect", [Listing(Sheet.of_rows("Summary", ["item", "value"], summary_fields(baseline)))]
+        ),
         *([_modes(training, table)] if summary.modes else []),
         _set_aside(baseline),
         Section(
@@ -47,33 +49,7 @@ def write_training_report(path: str | os.PathLike[str], training: Training, tabl
         f"A {baseline.settings.method} monitor of {len(baseline.tags):,} tags, "
         f"from {summary.rows_used:,} of {summary.rows_read:,} rows"
     )
-    if summary.start is not None and summary.end is not None:
-        headline += f", {format_time(summary.start)} to {format_time(summary.end)}"
     write_page(path, "Training", headline, sections, summary.notes)
-
-
-def _outlook(baseline: Baseline) -> Listing:
-    summary, rule, period = baseline.summary, baseline.rule, baseline.period
-    per_day = summary.alarms_per_day
-
-    def samples(count: int) -> str:
-        return f"{count} samples in a row" + (f" ({format_duration(count * period)})" if period else "")
-
-    rows = [
-        ["false alarms per day", "unknown without steady times" if per_day is None else f"{per_day:.2g}"],
-        ["samples over a limit", "unknown" if summary.false_rate is None else f"{summary.false_rate:.2%}"],
-        ["an alarm rises after", samples(rule.on_delay)],
-        ["and clears after", samples(rule.off_delay)],
-    ]
-    caption = "The data is too short to vouch for these rates." if summary.too_short else ""
-    return Listing(Sheet.of_rows("In normal operation", ["figure", "value"], rows), caption)
-
-
-def _limits(baseline: Baseline) -> Listing:
-    detector, settings = baseline.detector, baseline.settings
-    title = f"{settings.limits.capitalize()} limits at {100 * settings.confidence:g}%"
-    header = ["statistic", *([f"mode {name}" for name in detector.mode_names] or ["limit"])]
-    return Listing(Sheet(title, header, [detector.statistics, *(it.limits for it in baseline.monitors)]))
 
 
 def _modes(training: Training, table: Table) -> Section:
@@ -88,36 +64,20 @@ def _modes(training: Training, table: Table) -> Section:
         drawn.axes.set(ylabel="mode", ylim=(-0.5, len(names) - 0.5))
         drawn.along(timeline)
     means = [monitor.means for monitor in baseline.monitors]
-    rows = [[mode.name, mode.rows, mode.visits, ", ".join(mode.marks)] for mode in baseline.summary.modes]
     parts: list[Chart | Listing] = [
         drawn.chart,
-        Listing(Sheet.of_rows("Modes", ["mode", "rows", "visits", "marked by"], rows)),
+        Listing(modes_sheet(baseline)),
         Listing(Sheet("Means", ["tag", *(f"mode {name}" for name in names)], [baseline.tags, *means])),
     ]
-    told = baseline.settings.mode_tag or "the best fit"
-    return Section("Operating modes", parts, f"Each has a monitor of its own. The mode is told by {told}.")
+    return Section("Operating modes", parts, "Each has a monitor of its own.")
 
 
 def _set_aside(baseline: Baseline) -> Section:
     summary = baseline.summary
     parts = set_aside_listing(summary.set_aside)
-    if summary.rows_left_out:
-        parts.append(Listing(Sheet.of_rows("Rows left out", ["why", "rows"], summary.rows_left_out.items())))
     if summary.upsets:
-        rows = [
-            [
-                f"row {upset.first_row}" if upset.start is None else format_time(upset.start),
-                f"row {upset.last_row}" if upset.end is None else format_time(upset.end),
-                upset.last_row - upset.first_row + 1,
-                upset.tag,
-            ]
-            for upset in summary.upsets
-        ]
-        parts.append(Listing(Sheet.of_rows("Upsets", ["from", "to", "rows", "farthest tag"], rows)))
-    text = "" if parts else "Nothing was set aside."
-    if summary.values_filled:
-        text += f" Missing values that were estimated: {summary.values_filled:,}."
-    return Section("What was set aside", parts, text)
+        parts.append(Listing(upsets_sheet(summary.upsets)))
+    return Section("What was set aside", parts, "" if parts else "No tag or upset was set aside.")
 
 
 def _held_out_charts(training: Training, table: Table) -> list[Chart]:
@@ -141,7 +101,7 @@ def _held_out_charts(training: Training, table: Table) -> list[Chart]:
 
 def _score_plot(baseline: Baseline, table: Table, rows: Indices) -> Chart:
     summary, detector, confidence = baseline.summary, baseline.detector, baseline.settings.confidence
-    scaled = (table.values[rows][:, table.columns(baseline.tags)] - detector.means) / detector.deviations
+    scaled = (table.values[rows][:, table.columns(baseline.tags)] - detector.means) / detector.stds
     # A missing value counts as the mean here, which is near enough for a picture.
     scores = np.where(np.isfinite(scaled), scaled, 0) @ summary.loadings[:, :2]
     radii = np.sqrt(

@@ -21,13 +21,13 @@ class Design:
     # Every row of the data, with missing cells estimated.
     inputs: Array
     input_means: Array
-    input_deviations: Array
+    input_stds: Array
     lags: int
     # The rows of `inputs` to learn from, and their targets.
     rows: Indices
     y: Array
     y_means: Array
-    y_deviations: Array
+    y_stds: Array
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -13,11 +13,11 @@ _EPSILON = float(np.finfo(float).eps)
 
 def assess(fit: Fit, design: Design, column: int, cv: str) -> TargetResult:
     """The result for one of a fit's targets."""
-    mean, deviation = design.y_means[column], design.y_deviations[column]
-    measured = design.y[:, column] * deviation + mean
-    fitted = Pairs(design.rows, measured, fit.fitted[:, column] * deviation + mean)
-    held_out = Pairs(design.rows, measured, fit.held_out[:, column] * deviation + mean)
-    unit = deviation / design.per_feature(design.input_deviations)
+    mean, std = design.y_means[column], design.y_stds[column]
+    measured = design.y[:, column] * std + mean
+    fitted = Pairs(design.rows, measured, fit.fitted[:, column] * std + mean)
+    held_out = Pairs(design.rows, measured, fit.held_out[:, column] * std + mean)
+    unit = std / design.per_feature(design.input_stds)
     coefficients = fit.coefficients[:, column] * unit
     offset = coefficients @ design.per_feature(design.input_means)
 
@@ -47,15 +47,15 @@ def assess(fit: Fit, design: Design, column: int, cv: str) -> TargetResult:
     return TargetResult(
         fit=fit,
         cv=cv,
-        intercept=float(mean + fit.intercepts[column] * deviation - offset),
+        intercept=float(mean + fit.intercepts[column] * std - offset),
         coefficients=coefficients,
         standard_errors=errors,
         t=t,
         p=p,
         standardized=fit.coefficients[:, column],
-        on_scores=None if fit.on_scores is None else fit.on_scores[:, column] * deviation,
-        rmsecv_curve=np.sqrt(fit.press[:, column] / len(design)) * deviation,
-        deviation=float(deviation),
+        on_scores=None if fit.on_scores is None else fit.on_scores[:, column] * std,
+        rmsecv_curve=np.sqrt(fit.press[:, column] / len(design)) * std,
+        std=float(std),
         figures=figures,
         fitted=fitted,
         held_out=held_out,

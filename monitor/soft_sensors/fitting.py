@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from monitor.errors import InputError
-from monitor.records import Array, Table
+from monitor.records import Table
 from monitor.soft_sensors.figures import agreement, assess, margin
 from monitor.soft_sensors.folds import make_folds
-from monitor.soft_sensors.linear_fit import collinearity_warning, fit_linear
-from monitor.soft_sensors.network_fit import fit_network
+from monitor.soft_sensors.linear import collinearity_warning, fit_linear
+from monitor.soft_sensors.network import fit_network
 from monitor.soft_sensors.options import Options
-from monitor.soft_sensors.preparation import Prepared, as_measured, prepare, stretches
+from monitor.soft_sensors.preparation import Prepared, as_measured, prepare
 from monitor.soft_sensors.results import Pairs, Regression, TargetResult
 from monitor.soft_sensors.sensor import SoftSensor
 from monitor.times import sampling_period
@@ -78,19 +78,19 @@ def _target_names(table: Table, targets: Sequence[str]) -> list[str]:
 def _assemble(
     prepared: Prepared, results: dict[str, TargetResult], table: Table, period: float | None, options: Options
 ) -> SoftSensor:
-    region, shape = prepared.region, (options.lags + 1, len(prepared.tags), -1)
+    domain, shape = prepared.domain, (options.lags + 1, len(prepared.tags), -1)
     means = np.array([result.fitted.measured.mean() for result in results.values()])
-    slopes = np.column_stack([result.standardized * result.deviation for result in results.values()])
+    slopes = np.column_stack([result.standardized * result.std for result in results.values()])
     weights, output_weights, output_biases = slopes, None, None
     if layers := [result.fit.layers for result in results.values() if result.fit.layers]:
-        deviations = np.array([result.deviation for result in results.values()])
+        stds = np.array([result.std for result in results.values()])
         weights = np.hstack([layer[0] for layer in layers])
         biases = np.concatenate([layer[1] for layer in layers])
         own_units = np.eye(len(layers)).repeat(len(biases) // len(layers), axis=0)
-        output_weights = own_units * np.vstack([layer[2] for layer in layers]) * deviations
-        output_biases = np.concatenate([layer[3] for layer in layers]) * deviations + means
+        output_weights = own_units * np.vstack([layer[2] for layer in layers]) * stds
+        output_biases = np.concatenate([layer[3] for layer in layers]) * stds + means
     else:
-        centre = np.tile(region.means, options.lags + 1)
+        centre = np.tile(domain.means, options.lags + 1)
         biases = np.array([result.intercept + centre @ result.coefficients for result in results.values()])
     return SoftSensor(
         method=options.method,
@@ -99,7 +99,7 @@ def _assemble(
         units={tag: table.units[tag] for tag in [*prepared.tags, *results] if tag in table.units},
         period=period,
         lags=options.lags,
-        region=region,
+        domain=domain,
         weights=weights.reshape(shape),
         biases=biases,
         output_weights=output_weights,
@@ -116,17 +116,9 @@ def _assemble(
 def _test(sensor: SoftSensor, results: dict[str, TargetResult], table: Table, first_row: int) -> None:
     """Add to each result how the stored sensor does on the rows from `first_row`."""
     try:
-        inputs, measured = (table.values[:, table.columns(tags)] for tags in (sensor.tags, sensor.targets))
+        predicted, measured = sensor.predict_table(table).values, table.arranged(sensor.targets)
     except InputError as error:
         raise InputError(f"cannot test the fit: {error}") from error
-    if sensor.lags and sensor.period and table.times is not None:
-        period = sampling_period(table.times)
-        if period and not math.isclose(period, sensor.period, rel_tol=0.2):
-            raise InputError(
-                f"the test rows are {period:g} s apart, but the lags were fitted {sensor.period:g} s apart"
-            )
-    runs = stretches(table.times, len(inputs), sensor.period if sensor.lags else None)
-    predicted: Array = np.concatenate([sensor.predict(sensor.start(), inputs[run]).values for run in runs])
     for column, (name, result) in enumerate(results.items()):
         rows = first_row + np.flatnonzero(np.isfinite(measured + predicted)[first_row:, column])
         if not len(rows):

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.errors import InputError
+from monitor.preprocess.gaps import segment_numbers
+from monitor.preprocess.outliers import without_errors
+from monitor.preprocess.scaling import check_scale
+from monitor.preprocess.screening import constant_columns, screen
 from monitor.records import Array, Indices, Mask, Table, name_some
 from monitor.soft_sensors.design import Design
+from monitor.soft_sensors.domain import ApplicabilityDomain, fit_domain
 from monitor.soft_sensors.options import Options
-from monitor.stats.region import Region
-from monitor.stats.region_fit import fit_region
-from monitor.stats.scaling import check_scale, is_constant, usable_tags, without_wild
-from monitor.times import GAP_PERIODS
 
 MIN_ROWS = 4
 MAX_FEATURES = 20_000
@@ -26,7 +26,7 @@ _SELDOM, _MANY_VALUES = 0.1, 10
 
 class Prepared(NamedTuple):
     tags: list[str]
-    region: Region
+    domain: ApplicabilityDomain
     # Each design, with the names of its targets.
     designs: list[tuple[list[str], Design]]
     set_aside: dict[str, str]
@@ -34,8 +34,8 @@ class Prepared(NamedTuple):
 
 
 def as_measured(table: Table, targets: Sequence[str]) -> Table:
-    """Without wild values, and without the repeats of a lab value that a historian holds until the next."""
-    table = without_wild(table)
+    """Without error codes, and without the repeats of a lab value that a historian holds until the next."""
+    table = without_errors(table)
     for column in table.find(targets):
         if column is None or table.times is None:
             continue
@@ -53,11 +53,11 @@ def prepare(table: Table, targets: Sequence[str], period: float | None, options:
     y = table.values[:, table.columns(targets)]
     _check_targets(targets, y)
     tags, values, set_aside = _inputs(table, targets, options)
-    region = fit_region(values)
-    scaled, _, usable = region.fill(values)
-    runs = stretches(table.times, len(values), period)
-    usable = _with_history(usable, runs, options.lags)
-    complete = _with_history(_known(values), runs, options.lags)
+    domain = fit_domain(values)
+    scaled, _, usable = domain.impute(values)
+    segments = segment_numbers(table.times, len(values), period)
+    usable = _with_history(usable, segments, options.lags)
+    complete = _with_history(_known(values), segments, options.lags)
 
     designs = []
     for columns in _groups(y, options.method):
@@ -66,41 +66,34 @@ def prepare(table: Table, targets: Sequence[str], period: float | None, options:
         rows = _rows(names, measured, usable, complete, notes)
         chosen = y[rows][:, columns]
         _check_targets(names, chosen)
-        means, deviations = chosen.mean(axis=0), chosen.std(axis=0, ddof=1)
+        means, stds = chosen.mean(axis=0), chosen.std(axis=0, ddof=1)
         design = Design(
             scaled,
-            region.means,
-            region.deviations,
+            domain.means,
+            domain.stds,
             options.lags,
             rows,
-            (chosen - means) / deviations,
+            (chosen - means) / stds,
             means,
-            deviations,
+            stds,
         )
         designs.append((names, design))
-    return Prepared(tags, region, designs, set_aside, notes)
-
-
-def stretches(times: Array | None, count: int, period: float | None) -> list[slice]:
-    """The runs of rows between gaps, across which lags do not reach."""
-    if times is None or period is None:
-        return [slice(0, count)]
-    starts = np.flatnonzero(np.diff(times) > GAP_PERIODS * period) + 1
-    return [slice(start, stop) for start, stop in pairwise([0, *starts.tolist(), count])]
+    return Prepared(tags, domain, designs, set_aside, notes)
 
 
 def _check_targets(targets: Sequence[str], y: Array) -> None:
     for target, count in zip(targets, np.isfinite(y).sum(axis=0), strict=True):
         if count < MIN_ROWS:
             raise InputError(f"a fit needs {MIN_ROWS} values of the target {target!r}, but it has {count}")
-    for column in np.flatnonzero(is_constant(y)):
+    for column in constant_columns(y):
         raise InputError(f"the target {targets[int(column)]!r} is constant, so there is nothing to predict")
 
 
 def _inputs(
     table: Table, targets: Sequence[str], options: Options
 ) -> tuple[list[str], Array, dict[str, str]]:
-    tags, set_aside = usable_tags(table, options.exclude, targets)
+    columns, _, set_aside = screen(table, options.exclude, targets)
+    tags = [table.tags[at] for at in columns]
     if options.lags > len(table.values) - MIN_ROWS:
         raise InputError(
             f"--lags {options.lags} leaves too few of the {len(table.values)} rows; use fewer lags"
@@ -110,7 +103,7 @@ def _inputs(
             f"{len(tags)} inputs with {options.lags} lags make over {MAX_FEATURES} coefficients; "
             "use fewer lags, or --exclude some tags"
         )
-    values = table.values.take(table.columns(tags), axis=1)
+    values = table.values.take(list(columns), axis=1)
     check_scale(options.scale, tags, values)
     return tags, values, set_aside
 
@@ -119,15 +112,13 @@ def _known(values: Array) -> Mask:
     return np.asarray(np.isfinite(values).all(axis=1))
 
 
-def _with_history(good: Mask, runs: list[slice], lags: int) -> Mask:
-    """Whether each row is good, and so are the `lags` before it in its run."""
+def _with_history(good: Mask, segments: Indices, lags: int) -> Mask:
+    """Whether each row is good, and so are the `lags` before it, with no gap in time between."""
     if not lags:
         return good
     bad = np.concatenate([[0], np.cumsum(~good)])
-    whole = np.concatenate([np.zeros(lags, bool), bad[lags + 1 :] == bad[: -lags - 1]])
-    for run in runs:
-        whole[run][:lags] = False
-    return whole
+    whole = (bad[lags + 1 :] == bad[: -lags - 1]) & (segments[lags:] == segments[:-lags])
+    return np.concatenate([np.zeros(lags, bool), whole])
 
 
 def _groups(y: Array, method: str) -> list[list[int]]:

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from monitor.preprocess.scaling import divisors
 from monitor.records import Array, Indices
 from monitor.soft_sensors.design import Design
 from monitor.stats.decomposition import decompose, signs
-from monitor.stats.scaling import divisors
 
 # Of singular values. It allows for the digits that readings far from zero lose in centring.
 _ROUNDING = 1e-10
@@ -86,10 +86,10 @@ class Splitter:
         count, width = len(design), design.width
         y_means = design.y.mean(axis=0)
         y = design.y - y_means
-        y_deviations = np.sqrt(np.einsum("ij,ij->j", y, y) / (count - 1))
-        y_factors = 1 / np.where(y_deviations**2 > _FLAT, y_deviations, 1)
+        y_stds = np.sqrt(np.einsum("ij,ij->j", y, y) / (count - 1))
+        y_factors = 1 / np.where(y_stds**2 > _FLAT, y_stds, 1)
         if self._scale == "center":
-            y_factors = design.y_deviations
+            y_factors = design.y_stds
         y = y * y_factors
         if sums is None:
             x = design.features()
@@ -111,7 +111,7 @@ class Splitter:
 
     def _factors(self, design: Design, means: Array, squares: Array) -> Array:
         variances = squares / (len(design) - 1)
-        unit = design.per_feature(design.input_deviations)
+        unit = design.per_feature(design.input_stds)
         ranges = design.ranges() * unit if self._scale == "minmax" else unit
         sums = len(design) * (design.per_feature(design.input_means) + means * unit)
         by = divisors(self._scale, np.sqrt(variances) * unit, ranges, sums)

@@ -6,9 +6,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monitor.records import Array, Indices, Table
-from monitor.soft_sensors.linear import Latent
 from monitor.soft_sensors.options import Options
 from monitor.soft_sensors.sensor import SoftSensor
+
+
+class Latent(NamedTuple):
+    """Components with orthogonal scores, a column each. The scores are X times `rotations`."""
+
+    weights: Array
+    rotations: Array
+    x_loadings: Array
+    y_loadings: Array
+    # Each component's sum of squared scores.
+    squares: Array
+
+    def first(self, count: int) -> "Latent":
+        return Latent(*(part[..., :count] for part in self))
+
+    def coefficients(self) -> Array:
+        return self.rotations @ self.y_loadings.T
+
+    def path(self, length: int) -> Array:
+        """The coefficients with 1 to `length` components. Components past the data's rank add nothing."""
+        steps = np.zeros((length, len(self.rotations), len(self.y_loadings)))
+        steps[: len(self.squares)] = self.rotations.T[:, :, None] * self.y_loadings.T[:, None, :]
+        return np.cumsum(steps, axis=0)
 
 
 class Pairs(NamedTuple):
@@ -77,7 +99,7 @@ class TargetResult:
     on_scores: Array | None
     rmsecv_curve: Array
     # The standard deviation of the measured values.
-    deviation: float
+    std: float
     figures: dict[str, float]
     fitted: Pairs
     held_out: Pairs
@@ -109,7 +131,7 @@ class Regression:
         fit, rmsecv = first.fit, first.rmsecv_curve
         together = [result for result in self.targets.values() if result.fit is fit]
         if len(together) > 1:
-            relative = [result.rmsecv_curve / result.deviation for result in together]
+            relative = [result.rmsecv_curve / result.std for result in together]
             rmsecv = np.sqrt(np.mean(np.square(relative), axis=0))
         return {
             "method": self.options.method,

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from monitor.records import Array, Mask
-from monitor.stats.region import Region
+from monitor.preprocess.gaps import after_gaps, check_spacing
+from monitor.records import Array, Mask, Table
+from monitor.soft_sensors.domain import ApplicabilityDomain
 
 _NORMAL_95 = 1.96
 # Far beyond any measurement, and small enough to be squared.
@@ -18,7 +19,7 @@ class Prediction(NamedTuple):
     values: Array
     # Half the width of the 95% prediction interval.
     margins: Array
-    # For each row, whether it or a past row that it draws on lies outside the calibrated region.
+    # For each row, whether it or a past row that it draws on lies outside the applicability domain.
     outside: Mask
 
 
@@ -32,7 +33,7 @@ class SoftSensor(msgspec.Struct, tag_field="kind", tag="soft_sensor", kw_only=Tr
     # Seconds between samples; None where the rows had no times or no steady clock.
     period: float | None
     lags: int
-    region: Region
+    domain: ApplicabilityDomain = msgspec.field(name="region")
     # By lag, input and output, on autoscaled inputs. The outputs are the targets, or a network's tanh units.
     weights: Array
     biases: Array
@@ -48,7 +49,7 @@ class SoftSensor(msgspec.Struct, tag_field="kind", tag="soft_sensor", kw_only=Tr
     def __post_init__(self) -> None:
         inputs, targets, outputs = (self.lags + 1, len(self.tags)), len(self.targets), self.biases.size
         shapes = [
-            (self.region.means.shape, inputs[1:]),
+            (self.domain.means.shape, inputs[1:]),
             (self.weights.shape, (*inputs, outputs)),
             (self.sensitivities.shape, (*inputs, targets)),
             (self.margins.shape, (targets,)),
@@ -74,18 +75,29 @@ class SoftSensor(msgspec.Struct, tag_field="kind", tag="soft_sensor", kw_only=Tr
             values = np.concatenate([memory["past"], values])
             memory["past"] = values[-self.lags :].copy()
         with np.errstate(over="ignore", invalid="ignore"):
-            scaled, doubts, usable = self.region.fill(values)
-            outside = self._in_window(self.region.outside(scaled) & usable)
+            scaled, imputation_errors, usable = self.domain.impute(values, with_errors=True)
+            outside = self._in_window(self.domain.outside(scaled) & usable)
             predicted = self._over_lags(scaled, self.weights) + self.biases
             if self.output_weights is not None and self.output_biases is not None:
                 predicted = np.tanh(predicted) @ self.output_weights + self.output_biases
         margins = np.tile(self.margins, (len(predicted), 1))
-        if doubts is not None:
+        if imputation_errors is not None:
             # Summed as if all the estimates erred the same way, as those of one dead sensor do.
-            margins = np.hypot(margins, _NORMAL_95 * self._over_lags(doubts, np.abs(self.sensitivities)))
+            margins = np.hypot(
+                margins, _NORMAL_95 * self._over_lags(imputation_errors, np.abs(self.sensitivities))
+            )
         unknown = self._in_window(~usable)[:, None] | ~(np.abs(predicted) < _ABSURD)
         predicted[unknown] = margins[unknown] = np.nan
         return Prediction(predicted, margins, outside)
+
+    def predict_table(self, table: Table) -> Prediction:
+        """Lags start again after each gap in time."""
+        segments = [table.arranged(self.tags)]
+        if self.lags and table.times is not None:
+            check_spacing(table.times, self.period, "the soft sensor")
+            segments = np.split(segments[0], after_gaps(table.times, self.period))
+        parts = zip(*(self.predict(self.start(), rows) for rows in segments), strict=True)
+        return Prediction(*map(np.concatenate, parts))
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -33,6 +33,20 @@ def decompose(matrix: Array) -> Decomposition:
     return Decomposition(values, vectors * signs(vectors))
 
 
+def decompose_rows(centred: Array, covariance: Array | None = None) -> Decomposition:
+    """The principal axes of rows, whose `covariance` the caller may have at hand.
+
+    Wide data goes through the smaller matrix, that of the rows. Only eigenvalues above 0 then get a vector.
+    """
+    count, width = centred.shape
+    if count >= width:
+        return decompose(centred.T @ centred / (count - 1) if covariance is None else covariance)
+    rows = decompose(centred @ centred.T / (count - 1))
+    vectors = centred.T @ rows.eigenvectors[:, : rows.rank]
+    vectors *= signs(vectors) / np.linalg.norm(vectors, axis=0)
+    return Decomposition(np.pad(rows.eigenvalues, (0, width - count)), vectors)
+
+
 def signs(vectors: Array) -> Array:
     """+1 or -1 for each column, such that its elements sum to more than 0.
 
@@ -46,9 +60,9 @@ def signs(vectors: Array) -> Array:
 
 def correlation_of(covariance: Array) -> Array:
     """A tag that does not vary correlates with nothing, itself included."""
-    deviations = np.sqrt(np.diag(covariance))
-    deviations = np.where(deviations > 0, deviations, 1.0)
-    correlation: Array = covariance / np.outer(deviations, deviations)
+    stds = np.sqrt(np.diag(covariance))
+    stds = np.where(stds > 0, stds, 1.0)
+    correlation: Array = covariance / np.outer(stds, stds)
     return correlation
 
 

@@ -31,7 +31,7 @@ def fit_factors(covariance: Array, count: int, least_noise: float = 1e-8) -> Fac
 
     The loadings come unrotated, in the order of their ratio of signal to noise.
     """
-    deviations, correlation = np.sqrt(np.diag(covariance)), correlation_of(covariance)
+    stds, correlation = np.sqrt(np.diag(covariance)), correlation_of(covariance)
     # The likelihood has local peaks, so several starts get a short climb and the best goes on.
     trials = [_climb(correlation, start, least_noise, _TRIAL_ROUNDS) for start in _starts(correlation, count)]
     best = max(trials, key=lambda trial: round(trial[1], 6))[0]
@@ -39,8 +39,8 @@ def fit_factors(covariance: Array, count: int, least_noise: float = 1e-8) -> Fac
 
     loadings, noise = state[:, :-1], np.exp(state[:, -1])
     loadings = loadings @ decompose(loadings.T / noise @ loadings).eigenvectors
-    loadings *= signs(loadings) * deviations[:, None]
-    return Factors(loadings, noise * deviations**2, likelihood - float(np.log(deviations).sum()), converged)
+    loadings *= signs(loadings) * stds[:, None]
+    return Factors(loadings, noise * stds**2, likelihood - float(np.log(stds).sum()), converged)
 
 
 def rough_noise(covariance: Array, count: int, least_noise: float) -> Array:

@@ -35,7 +35,7 @@ class Moments(NamedTuple):
         return cls(sum(counts), mean, scatter)
 
     @property
-    def deviations(self) -> Array:
+    def stds(self) -> Array:
         return np.sqrt(self.scatter.diagonal() / max(self.rows - 1, 1))
 
     def covariance(self, scale: Array) -> Array:

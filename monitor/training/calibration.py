@@ -1,22 +1,16 @@
 """Limits from the scores of rows that the model has not seen, whatever the method."""
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from monitor.detectors import AnyDetector
+from monitor.detectors.base import Method
+from monitor.preprocess.rows import held_out_stretches
 from monitor.records import Array, Indices
 from monitor.stats.series import runs
-from monitor.training.method import Method
-from monitor.training.rows import Part, Rows
 
-# Long data is scored in evenly spread stretches, up to about this many values in all.
-_SAMPLE_CELLS, _MIN_SAMPLED, _STRETCH = 4_000_000, 20_000, 1000
-# Rows scored before a stretch, to give the detector its history.
-_LEAD = 24
 # The tail is fitted to about this many scores.
 _TAIL_ROWS = 50
 # A limit is raised by this many standard errors of its statistic's level, taken between blocks.
@@ -48,31 +42,13 @@ def calibrate(method: Method, held_out: HeldOut, confidence: float, textbook: bo
 
 def score_held_out(method: Method) -> HeldOut:
     scored, statistics = [], []
-    for part, pieces in stretches(method.rows):
+    for part, pieces in held_out_stretches(method.rows):
         detector = method.fit(method.rows.without([part]))
         for numbers, lead in pieces:
             reading = detector.score(detector.start(), method.rows.source.take(numbers), True)
             scored.append(numbers[lead:])
             statistics.append(reading.statistics[lead:])
     return HeldOut(np.concatenate(scored), np.concatenate(statistics))
-
-
-def stretches(rows: Rows) -> Iterator[tuple[Part, list[tuple[Indices, int]]]]:
-    """For each part, unbroken stretches to score: their rows, and how many of those only lead in."""
-    numbers, breaks = rows.numbers, rows.breaks
-    wanted = max(_SAMPLE_CELLS // len(rows.source.columns), _MIN_SAMPLED)
-    stride = max(_STRETCH, _STRETCH * len(numbers) // wanted)
-    end = 0
-    for part in rows.parts:
-        start, end = end, end + len(part.numbers)
-        pieces = []
-        for first in range(start, end, stride):
-            last = min(first + _STRETCH, end)
-            low, high = breaks.searchsorted([first + 1, last])
-            lead_from = max(first - _LEAD, breaks[low - 1])
-            for begin, stop in pairwise([lead_from, *breaks[low:high], last]):
-                pieces.append((numbers[begin:stop], max(first - begin, 0)))
-        yield part, pieces
 
 
 def joint_limits(statistics: Array, false_rate: float) -> Array:

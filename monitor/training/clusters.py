@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.baseline import MAX_MODES
+from monitor.preprocess.outliers import ROUTINE
 from monitor.records import Array, Indices, Mask
 from monitor.stats.moments import Moments
 from monitor.stats.precision import inverse
-from monitor.training.upsets import MAX_SET_ASIDE, ROUTINE
+from monitor.training.upsets import MAX_SET_ASIDE
 
 _MAX_TAGS, _COMPONENTS, _BINS = 100, 6, 40
 # A cut goes where rows are at most this dense, against the lower of the peaks on its two sides.
@@ -17,8 +18,8 @@ _VALLEY, _WORTH_TURNING = 0.25, 0.6
 # A cut is crossed at most this often for each row on its smaller side: visits last about 30 rows or more.
 _MAX_CROSSINGS = 0.07
 # A mode has at least the first share of the rows. With less than the second, it must recur.
-_MIN_SHARE, _LARGE_SHARE, _ASTRAY = 0.02, 0.05, 5
-# How far apart two modes are at the least, in the sum of their deviations.
+_MIN_SHARE, _LARGE_SHARE, _MAX_ABSENCE = 0.02, 0.05, 5
+# How far apart two modes are at the least, in the sum of their standard deviations.
 _PLAIN, _DISTINCT = 4.0, 3.0
 # Groups differ in one tag alone where they are no farther apart than this without it.
 _ALIKE = 2.0
@@ -37,7 +38,7 @@ class _Cut(NamedTuple):
 class Clusters:
     """`values` are rows in time order, and `following` the row after each. A group is positions in them."""
 
-    def __init__(self, values: Array, following: Array, fewest: float, readings_only: bool) -> None:
+    def __init__(self, values: Array, following: Array, min_count: float, readings_only: bool) -> None:
         low, high = np.quantile(values, [0.005, 0.995], axis=0, method="nearest")
         changes = np.count_nonzero(values[1:] != values[:-1], axis=0)
         tags = np.flatnonzero((high > low) & (changes >= _MIN_CHANGES * readings_only))
@@ -45,12 +46,12 @@ class Clusters:
             tags = tags[_valleys(values[:, tags], 1)[0].argsort()[:_MAX_TAGS]]
         both = np.stack([values[:, tags], following[:, tags]]).clip(low[tags], high[tags])
         self._values, self._following = (both - both[0].mean(axis=0)) / both[0].std(axis=0)
-        self._fewest = max(fewest, 4, _MIN_SHARE * len(values))
+        self._min_count = max(min_count, 4, _MIN_SHARE * len(values))
         # Rows with no time order cannot show that a mode lasts.
         self._ordered = (self._values * self._following).mean(axis=0).max(initial=0) > 0.3
 
     def plain(self) -> list[Indices]:
-        """The modes that nobody would doubt, or none. What is left over is few enough to be upsets."""
+        """The modes that are plainly distinct, or none. What is left over is few enough to be upsets."""
         groups = self._states(_PLAIN)
         large = self._large(groups)
         recurring = any(self._visits(group) >= ROUTINE for group in groups[1:large])
@@ -92,10 +93,10 @@ class Clusters:
         joined = [np.concatenate(list(compress(groups, states == state))) for state in np.unique(states)]
         return sorted(map(np.sort, joined), key=len, reverse=True)
 
-    def _without_upsets(self, groups: list[Indices], fewest: int) -> list[Indices]:
+    def _without_upsets(self, groups: list[Indices], min_count: int) -> list[Indices]:
         """Drops the smallest groups that do not recur, up to the share that upsets may have."""
-        kept, spare = groups[:fewest], MAX_SET_ASIDE * len(self._values)
-        for group in reversed(groups[fewest:]):
+        kept, spare = groups[:min_count], MAX_SET_ASIDE * len(self._values)
+        for group in reversed(groups[min_count:]):
             if len(group) <= spare and self._visits(group) < ROUTINE:
                 spare -= len(group)
             else:
@@ -106,8 +107,8 @@ class Clusters:
         return max(sum(len(group) >= _LARGE_SHARE * len(self._values) for group in groups), 1)
 
     def _visits(self, group: Indices) -> int:
-        """A few rows that went astray do not end a visit."""
-        return 1 + int(np.count_nonzero(np.diff(group) > _ASTRAY))
+        """A few rows that fall elsewhere do not end a visit."""
+        return 1 + int(np.count_nonzero(np.diff(group) > _MAX_ABSENCE))
 
     def _are_loads(self, groups: list[Indices]) -> bool:
         """Levels along one line that never come back. The next will be new, and one model covers it."""
@@ -131,14 +132,14 @@ class Clusters:
 
     def _cut(self, group: Indices, lasting: bool) -> Mask | None:
         """Tries each tag and the leading components, and then turns the best of them to part the sides."""
-        if len(group) < 2 * self._fewest or not self._values.size:
+        if len(group) < 2 * self._min_count or not self._values.size:
             return None
         values, mean, scale = _standardised(self._values[group])
         following = (self._following[group] - mean) / scale
 
         def cuts(axes: Array) -> list[_Cut]:
             positions = values @ axes
-            depths, levels = _valleys(positions, self._fewest)
+            depths, levels = _valleys(positions, self._min_count)
             if lasting:
                 sides = positions > levels
                 smaller = np.minimum(sides.sum(axis=0), (~sides).sum(axis=0))
@@ -157,11 +158,11 @@ class Clusters:
         side = values @ best.axis > best.level
         return side if best.depth < _VALLEY and 0 < side.mean() < 1 else None
 
-    def _rejoin(self, groups: list[Indices], least: float, fewest: int = 1) -> list[Indices]:
+    def _rejoin(self, groups: list[Indices], least: float, min_count: int = 1) -> list[Indices]:
         """Joins the closest two until all are `least` apart. The largest comes first."""
         left = dict(enumerate(groups))
         apart = {(a, b): self._separation(left[a], left[b]) for a, b in combinations(left, 2)}
-        while len(left) > fewest and min(apart.values()) < least:
+        while len(left) > min_count and min(apart.values()) < least:
             a, b = min(apart, key=apart.__getitem__)
             joined = np.union1d(left.pop(a), left.pop(b))
             apart = {pair: far for pair, far in apart.items() if a not in pair and b not in pair}
@@ -193,7 +194,7 @@ class Clusters:
 
 
 def middle(values: Array) -> tuple[Array, Array]:
-    """The centre and deviation of each column, unmoved by the rows on the way in and out."""
+    """The centre and standard deviation of each column, unmoved by the rows on the way in and out."""
     low, centre, high = np.quantile(values, [0.2, 0.5, 0.8], axis=0)
     return centre, (high - low) / 1.683
 
@@ -218,8 +219,8 @@ def _components(standard: Array) -> Array:
     return np.asarray(np.linalg.eigh(standard.T @ standard).eigenvectors[:, ::-1][:, :_COMPONENTS], float)
 
 
-def _valleys(positions: Array, fewest: float) -> tuple[Array, Array]:
-    """For each column, the depth and place of the deepest dip in its histogram with `fewest` on each side."""
+def _valleys(positions: Array, min_count: float) -> tuple[Array, Array]:
+    """For each column, the depth and place of the deepest dip in its histogram with `min_count` each side."""
     ordered, width = np.sort(positions, axis=0), positions.shape[1]
     outer = len(positions) // 200
     low, step = ordered[outer], (ordered[-1 - outer] - ordered[outer]) / _BINS + 1e-300
@@ -230,7 +231,7 @@ def _valleys(positions: Array, fewest: float) -> tuple[Array, Array]:
     density = padded[:-2] + counts + padded[2:]
     peaks = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
     below = counts.cumsum(axis=0)
-    parted = (below - counts >= fewest) & (len(positions) - below >= fewest)
+    parted = (below - counts >= min_count) & (len(positions) - below >= min_count)
     depths = np.where(parted, (density + 2) / (peaks + 2), np.inf)
     deepest = depths.argmin(axis=0)
     return depths.min(axis=0), low + (deepest + 0.5) * step

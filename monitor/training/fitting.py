@@ -1,33 +1,22 @@
 """Training from end to end: take the data in, find its modes, fit a monitor to each, and sum up."""
 
+import hashlib
+import zlib
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.baseline import Baseline, Settings, Summary
-from monitor.detectors import AnyDetector
+from monitor.detectors import METHODS, AnyDetector
 from monitor.detectors.modal import Modal
 from monitor.errors import InputError
 from monitor.records import Indices, Table
 from monitor.training.calibration import HeldOut
-from monitor.training.classic import ClassicMethod
-from monitor.training.dynamic import DynamicMethod
-from monitor.training.factor import FactorMethod
-from monitor.training.forecast import foresee, slow_tags
-from monitor.training.intake import take_in
-from monitor.training.kernel import KernelMethod
-from monitor.training.method import Method
-from monitor.training.modal import fit_modes
-from monitor.training.modes import split_into_modes
+from monitor.training.data import select_data
+from monitor.training.forecast import forecast_false_alarms, slow_tags
+from monitor.training.modes import fit_modes, split_into_modes
 from monitor.training.single import Single, fit_single
-from monitor.training.survey import fingerprint
 
-METHODS: dict[str, type[Method]] = {
-    "dynamic": DynamicMethod,
-    "classic": ClassicMethod,
-    "factor": FactorMethod,
-    "kernel": KernelMethod,
-}
 # Memory grows with the square of this, and time with its cube.
 MAX_TAGS = 3000
 
@@ -51,51 +40,53 @@ def fit(table: Table, settings: Settings, now: float) -> Training:
             f"{width} tags are more than the {MAX_TAGS} that a model takes; split them into units"
         )
     kind = METHODS[settings.method]
-    intake = take_in(table, settings, kind.fewest_rows)
+    data = select_data(table, settings, kind.min_rows)
     detector: AnyDetector | Modal
-    if split := split_into_modes(table, intake, settings, kind.fewest_rows):
-        detector, singles, modes = fit_modes(kind, table, intake, settings, split)
+    if split := split_into_modes(table, data, settings, kind.min_rows):
+        detector, singles, modes = fit_modes(kind, table, data, settings, split)
     else:
-        singles, modes = [fit_single(kind, table, intake, settings, is_last=True)], []
+        singles, modes = [fit_single(kind, table, data, settings, is_last=True)], []
         detector = singles[0].detector
     held_out, held_modes = _merged(singles)
     limits = np.array([single.detector.limits for single in singles])
     ratios = HeldOut(held_out.rows, held_out.statistics / limits[held_modes])
     method = max((single.method for single in singles), key=lambda method: len(method.rows))
-    slow = slow_tags(method.rows, intake.tags)
-    outlook = foresee(ratios, np.ones(limits.shape[1]), 1 - settings.confidence, intake.period, slow)
+    slow = slow_tags(method.rows, data.tags)
+    forecast = forecast_false_alarms(
+        ratios, np.ones(limits.shape[1]), 1 - settings.confidence, data.period, slow
+    )
 
     used = [single.method.rows for single in singles]
     first, last = min(rows.numbers[0] for rows in used), max(rows.numbers[-1] for rows in used)
     summary = Summary(
-        fingerprint=fingerprint(table),
+        fingerprint=_fingerprint(table),
         trained_at=now,
         rows_read=len(table.values),
         rows_used=sum(map(len, used)),
         start=None if table.times is None else float(table.times[first]),
         end=None if table.times is None else float(table.times[last]),
-        rows_left_out=intake.rows_left_out,
-        set_aside=intake.set_aside,
-        values_filled=len(intake.rows.source.gaps),
+        rows_left_out=data.rows_left_out,
+        set_aside=data.set_aside,
+        values_filled=len(data.rows.source.missing),
         upsets=sorted((upset for it in singles for upset in it.upsets), key=lambda upset: upset.first_row),
         modes=modes,
         eigenvalues=method.axes.eigenvalues,
         loadings=method.axes.eigenvectors[:, : method.components].copy(),
-        false_rate=outlook.false_rate,
-        alarms_per_day=outlook.alarms_per_day,
-        too_short=outlook.too_short,
-        notes=intake.notes + outlook.notes,
+        false_rate=forecast.false_rate,
+        alarms_per_day=forecast.alarms_per_day,
+        too_short=forecast.too_short,
+        notes=data.notes + forecast.notes,
     )
     baseline = Baseline(
         columns=list(table.tags),
-        tags=intake.tags,
+        tags=data.tags,
         units=dict(table.units),
         detector=detector,
-        period=intake.period,
-        constants=intake.constants,
-        longest_holds=intake.longest_holds,
-        rule=outlook.rule,
-        running=intake.running,
+        period=data.period,
+        constants=data.constants,
+        longest_holds=data.longest_holds,
+        rule=forecast.rule,
+        running=data.running,
         settings=settings,
         summary=summary,
     )
@@ -108,3 +99,10 @@ def _merged(singles: list[Single]) -> tuple[HeldOut, Indices]:
     modes = np.repeat(np.arange(len(singles)), [len(single.held_out.rows) for single in singles])
     order = rows.argsort()
     return HeldOut(rows[order], statistics[order]), modes[order]
+
+
+def _fingerprint(table: Table) -> str:
+    """Tells one table from another. A CRC of each column keeps it quick; it is no proof against forgery."""
+    columns = [*table.values.T, *([] if table.times is None else [table.times])]
+    checks = [zlib.crc32(np.ascontiguousarray(column, "<f8").data) for column in columns]
+    return hashlib.sha256(repr((table.tags, len(table.values), checks)).encode()).hexdigest()[:16]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.alarms.delay import AlarmRule
+from monitor.preprocess.rows import Rows
 from monitor.records import Array, Indices, Mask, name_some
 from monitor.stats.series import runs
 from monitor.times import format_duration
 from monitor.training.calibration import HeldOut
-from monitor.training.rows import Rows
 
 _DAY = 86400.0
 # The on-delay aims at one false alarm in this long or, without a clock, in this many samples.
@@ -19,14 +19,14 @@ _QUIET_SECONDS, _QUIET_SAMPLES = 7 * _DAY, 10_000
 _LONGEST_DELAY, _LONGEST_WAIT, _MAX_SAMPLES = 15, 60.0, 6000
 # Exceedances are too few to show how long they last, so that is learned from this top share of scores.
 _HIGH_SHARE, _MIN_HIGH = 0.05, 20
-# A rate is vouched for where the data should hold this many separate exceedances.
+# A rate is confirmed where the data should hold this many separate exceedances.
 _ENOUGH_EPISODES = 5
 # A tag is slow if most of its variance lies between the means of this many blocks, as it does where
 # the data spans fewer than about six of its time constants. This share of slow tags voids the rate.
 _SWING_BLOCKS, _MAX_SLOW = 5, 0.25
 
 
-class Outlook(NamedTuple):
+class Forecast(NamedTuple):
     rule: AlarmRule
     false_rate: float
     alarms_per_day: float | None
@@ -37,8 +37,8 @@ class Outlook(NamedTuple):
 def slow_tags(rows: Rows, tags: list[str]) -> list[str]:
     """Those that have not shown their range, the slowest first; none where they are few."""
     blocks = rows.blocks(_SWING_BLOCKS)
-    strays = np.array([block.moments.mean - rows.moments.mean for block in blocks]) / rows.scale
-    between = np.average(strays**2, axis=0, weights=[len(block) for block in blocks])
+    offsets = np.array([block.moments.mean - rows.moments.mean for block in blocks]) / rows.scale
+    between = np.average(offsets**2, axis=0, weights=[len(block) for block in blocks])
     slow = np.argsort(-between)[: np.count_nonzero(between > 0.5)]
     return [tags[at] for at in slow] if len(slow) >= _MAX_SLOW * len(tags) else []
 
@@ -48,9 +48,9 @@ def longest_delay(period: float | None) -> int:
     return max(_LONGEST_DELAY, min(math.ceil(_LONGEST_WAIT / (period or math.inf)), _MAX_SAMPLES))
 
 
-def foresee(
+def forecast_false_alarms(
     held_out: HeldOut, limits: Array, stated_rate: float, period: float | None, slow: list[str]
-) -> Outlook:
+) -> Forecast:
     statistics = held_out.statistics
     count, kinds = statistics.shape
     exceeded = (statistics > limits).any(axis=1)
@@ -86,12 +86,12 @@ def foresee(
         needed = int(float(f"{count * factor:.2g}"))
         span = f" ({format_duration(needed * period)})" if period else ""
         notes.append(
-            "The data is too short to vouch for the false rate, which may be several times higher. "
+            "The data is too short to confirm the false rate, which may be several times higher. "
             f"That would take about {needed:,} rows{span}."
         )
     if false_rate > 2 * stated_rate:
         notes.append(f"{false_rate:.1%} of the training rows exceeded these limits when they were held out.")
-    return Outlook(rule, false_rate, per_day, too_short or bool(slow), notes)
+    return Forecast(rule, false_rate, per_day, too_short or bool(slow), notes)
 
 
 def _run_lengths(mask: Mask) -> Indices:

@@ -6,12 +6,12 @@ import numpy as np
 
 from monitor.baseline import Settings, Upset
 from monitor.detectors import AnyDetector
+from monitor.detectors.base import Method
+from monitor.preprocess.rows import Rows
 from monitor.records import Table
 from monitor.times import format_time
 from monitor.training.calibration import HeldOut, calibrate, score_held_out
-from monitor.training.intake import Intake
-from monitor.training.method import Method
-from monitor.training.rows import Rows
+from monitor.training.data import TrainingData
 from monitor.training.upsets import MAX_SET_ASIDE, describe_upsets, find_upsets, unfinished
 
 
@@ -29,37 +29,39 @@ class _Steady(NamedTuple):
     end: int
 
 
-def fit_single(kind: type[Method], table: Table, intake: Intake, settings: Settings, is_last: bool) -> Single:
+def fit_single(
+    kind: type[Method], table: Table, data: TrainingData, settings: Settings, is_last: bool
+) -> Single:
     """`is_last` is whether the data ends with these rows."""
     textbook = settings.limits == "textbook"
-    steady = _Steady(intake.rows, [], len(table.values))
+    steady = _Steady(data.rows, [], len(table.values))
     if not (textbook or settings.keep_upsets):
-        steady = _without_upsets(intake, table, is_last)
+        steady = _without_upsets(data, table, is_last)
     method = kind(steady.rows, settings.components)
     held_out = score_held_out(method).before(steady.end)
     return Single(calibrate(method, held_out, settings.confidence, textbook), method, held_out, steady.upsets)
 
 
-def _without_upsets(intake: Intake, table: Table, is_last: bool) -> _Steady:
-    """Also enters them in the intake's account."""
-    rows, end = intake.rows, len(table.values)
-    upset = find_upsets(rows, intake.wild)
+def _without_upsets(data: TrainingData, table: Table, is_last: bool) -> _Steady:
+    """Also adds them to the notes and counts of `data`."""
+    rows, end = data.rows, len(table.values)
+    upset = find_upsets(rows, data.outliers, data.routine)
     if is_last and (last := unfinished(upset)):
         # It may be the new normal, and a model without it would alarm from its first live sample.
         upset[-last:], end = False, int(rows.numbers[-last])
         since = f"row {end + 1}" if table.times is None else format_time(table.times[end])
-        intake.notes.append(
+        data.notes.append(
             f"From {since} to its end, the data is unlike the rest. Those {last} rows were learned as "
             "normal, but set no limit. If they are an upset, leave them out and train again."
         )
     if not upset.any():
         return _Steady(rows, [], end)
     normal = rows.where(~upset)
-    intake.rows_left_out["in upsets"] = int(np.count_nonzero(upset))
+    data.rows_left_out["in upsets"] = int(np.count_nonzero(upset))
     if upset.mean() > MAX_SET_ASIDE / 3:
-        intake.notes.append(
+        data.notes.append(
             f"{upset.mean():.0%} of the rows were set aside as upsets, and their like will raise alarms. "
             "If they are normal operation, pass --keep-upsets or --modes auto, or train on a period in "
             "which they recur."
         )
-    return _Steady(normal, describe_upsets(rows, upset, normal, intake.tags, table.times), end)
+    return _Steady(normal, describe_upsets(rows, upset, normal, data.tags, table.times), end)

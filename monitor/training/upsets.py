@@ -3,10 +3,11 @@
 import numpy as np
 
 from monitor.baseline import Upset
+from monitor.preprocess.outliers import ROUTINE
+from monitor.preprocess.rows import Rows
 from monitor.records import Array, Indices, Mask
 from monitor.stats.precision import inverse
 from monitor.stats.series import runs
-from monitor.training.rows import Rows
 
 MAX_SET_ASIDE = 0.15
 _MIN_ROWS = 50
@@ -15,21 +16,19 @@ _MIN_ROWS = 50
 # the limits allow for them.
 _FAR, _BRIEF, _LASTING, _GROSS = 20, 3, 9, 200
 _BLOCKS = 10
-# A state that comes this many times is routine.
-ROUTINE = 3
 
 
-def find_upsets(rows: Rows, wild: Indices) -> Mask:
+def find_upsets(rows: Rows, outliers: Indices, routine_rows: Indices) -> Mask:
     """An entry for each row. The second look is free of what hid behind the first one's finds."""
-    upset = known = np.isin(rows.numbers, wild)
+    upset = known = np.isin(rows.numbers, outliers)
     if known.mean() > MAX_SET_ASIDE:
         upset = known = np.zeros(len(rows), bool)
     if len(rows) < _MIN_ROWS:
         return known
-    routine = _routine(rows)
+    routine = _routine(rows) | np.isin(rows.numbers, routine_rows)
     for _ in range(2):
         before = upset
-        upset = known | _outliers(_distances(rows, rows.where(~before)) * ~routine)
+        upset = known | _far_rows(_distances(rows, rows.where(~before)) * ~routine)
         if np.array_equal(upset, before):
             break
     return upset
@@ -75,7 +74,7 @@ def _routine(rows: Rows) -> Mask:
 def _distances(rows: Rows, normal: Rows) -> Array:
     """Each row's Mahalanobis distance, and its worst tag's, from the normal rows that are not near it.
 
-    The neighbouring blocks are left out too, so that an upset across two cannot vouch for itself.
+    The neighbouring blocks are left out too, so that an upset across two cannot mask itself.
     """
     blocks = rows.blocks(_BLOCKS)
     distances = []
@@ -104,7 +103,7 @@ def _precision(rows: Rows, units: Rows) -> Array:
     return inverse(covariance + np.diag(units.noise + shrinkage))
 
 
-def _outliers(distances: Array) -> Mask:
+def _far_rows(distances: Array) -> Mask:
     sample = distances[:, :: -(-distances.shape[1] // 50_000)]
     middle, upper = np.quantile(sample, [0.5, 0.75], axis=1, keepdims=True)
     # Where most rows are alike, as with on/off tags, the quartile alone is no measure of spread.

@@ -38,7 +38,7 @@ FAMILIES = {
     "soft_sensor_estimate": "The soft sensor's estimate on the last sample.",
     "soft_sensor_low": "The low end of the estimate's 95% interval.",
     "soft_sensor_high": "The high end of the estimate's 95% interval.",
-    "soft_sensor_outside": "1 while the soft sensor's inputs are outside its calibrated region.",
+    "soft_sensor_outside": "1 while the soft sensor's inputs are outside its applicability domain.",
 }
 SKIPPED = ("duplicate", "late", "thinned", "failed")
 _FAULTY_TAGS_NAMED = 5

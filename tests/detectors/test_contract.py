@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import monitor
 from monitor import codec
+from monitor.detectors import METHODS
 from monitor.errors import InputError, ModelError
 from monitor.storage.model_file import write_model
-from monitor.training import METHODS
 from testbed.synthetic import biased, names, process, train, with_gaps
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
@@ -132,7 +132,7 @@ def test_shuffled_rows_give_the_same_loadings(method):
     assert shuffled.baseline.summary.loadings == pytest.approx(model_of(method).baseline.summary.loadings)
 
 
-def test_a_constant_tag_is_named_though_its_computed_deviation_is_not_0(method):
+def test_a_constant_tag_is_named_though_its_computed_std_is_not_0(method):
     rows = np.column_stack([TRAINING[:1000], np.full(1000, 14.62)])
     baseline = train(rows, method=method).baseline
     assert baseline.constants == {"T10": 14.62}
@@ -154,7 +154,7 @@ def test_an_exact_relation_is_watched_without_flooding(method, limits):
 def test_scant_data_gives_a_finite_model_or_names_the_cause(method, shape, components):
     rows = process(*shape)
     rows[2, 0] = np.nan
-    too_few = len(rows) - (shape[1] == 1) < METHODS[method].fewest_rows
+    too_few = len(rows) - (shape[1] == 1) < METHODS[method].min_rows
     too_many = isinstance(components, int) and components > min(len(rows) - 1, shape[1])
     if too_few or too_many:
         with pytest.raises(InputError, match="needs at least" if too_few else "cannot keep"):
@@ -180,7 +180,7 @@ def test_a_saved_model_scores_the_same_without_scipy(method, tmp_path):
 def test_a_file_with_a_good_checksum_and_bad_numbers_is_refused(method, tmp_path):
     baseline = model_of(method).baseline
     fields = msgspec.structs.asdict(baseline.detector)
-    damage = [("limits", -fields["limits"]), ("deviations", 0 * fields["deviations"])]
+    damage = [("limits", -fields["limits"]), ("stds", 0 * fields["stds"])]
     for name, value in fields.items():
         if isinstance(value, np.ndarray | float):
             damage.append((name, value * np.nan))

@@ -60,7 +60,7 @@ def test_a_small_jump_in_a_slow_tag_is_seen_and_named(tags):
     assert scores.suspect[200] == "T2"
 
 
-def test_a_tag_that_wanders_earns_room_but_cannot_hide_a_large_step():
+def test_a_tag_that_drifts_earns_room_but_cannot_hide_a_large_step():
     rows = process(3000)
     rows[:, 0] = np.linspace(0, 9, 3000) + np.random.default_rng(1).normal(0, 0.1, 3000)
     training, live = np.split(rows, [2000])

@@ -15,7 +15,7 @@ TRAINING, LIVE = np.split(
 
 def test_it_learns_the_noise_of_each_sensor():
     detector = train(TRAINING, method="factor", components=2).baseline.detector
-    assert np.sqrt(detector.sensor_noise) * detector.deviations == pytest.approx(NOISE, rel=0.1)
+    assert np.sqrt(detector.sensor_noise) * detector.stds == pytest.approx(NOISE, rel=0.1)
 
 
 @pytest.mark.parametrize("components", [2, None])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from monitor.training import METHODS
+from monitor.detectors import METHODS
 from testbed import plant
 from testbed.support import pcamon
 

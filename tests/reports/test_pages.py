@@ -65,7 +65,7 @@ def test_predictions(files, look, tmp_path):
     pcamon("score", tmp_path / "m", files / "faulty.csv", "--report", tmp_path / "r.html")
     headings, text = look(tmp_path / "r.html")
     assert headings == ["lab", "Prediction", "Predicted against measured"]
-    assert "inputs outside the calibrated region" in text
+    assert "inputs outside the applicability domain" in text
 
 
 def test_a_million_rows_with_many_alarms_make_a_small_report_that_keeps_its_peak(tmp_path):

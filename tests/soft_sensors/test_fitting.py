@@ -107,7 +107,7 @@ def test_a_historians_code_for_a_failed_reading_is_not_learned(plant):
 def test_a_constant_input_is_named(plant):
     table = plant(rows=1000)
     table.values[:, 0] = 14.62
-    assert fit_soft_sensor(table, "y").set_aside == {"x0": "constant"}
+    assert fit_soft_sensor(table, "y").set_aside == {"x0": "constant at 14.62"}
 
 
 @pytest.mark.parametrize("rows", [50, 9000])
@@ -205,7 +205,7 @@ def test_a_refusal_names_its_cause(plant, options, complaint):
         fit(plant(rows=20), **options)
 
 
-def test_a_pump_that_seldom_runs_is_not_wild(plant):
+def test_a_pump_that_seldom_runs_is_no_error(plant):
     table = plant(rows=1000)
     flow = np.random.default_rng(1).normal(0, 0.01, 1000)
     flow[500:510] += 50
@@ -213,18 +213,18 @@ def test_a_pump_that_seldom_runs_is_not_wild(plant):
     flow[700:703] = -9999, -9999, -7000
     table.values[:, 0] = flow
     result = fit_soft_sensor(table, "y")
-    assert result.notes[0] == "wild values taken as missing: 3, in x0 (-9999)"
+    assert result.notes[0] == "outliers taken as missing: 3, in x0 (-9999)"
     assert result.targets["y"].figures["rows"] == 997
 
 
-def test_a_wild_value_is_found_in_a_sparse_target_of_a_long_table(plant):
+def test_an_outlier_is_found_in_a_sparse_target_of_a_long_table(plant):
     table = plant(rows=20_000)
     table.values[np.arange(20_000) % 100 != 1, -1] = np.nan
     table.values[501, -1] = -9999
     assert fit(table).figures["r2_cv"] > 0.95
 
 
-def test_a_wild_test_row_does_not_widen_the_interval(plant):
+def test_an_outlier_in_a_test_row_does_not_widen_the_interval(plant):
     table, test = plant(), plant(seed=1)
     table.values[-5, -1] = test.values[5, -1] = -9999
     assert fit_soft_sensor(table, "y", test_share=0.2).sensor.margins[0] < 1.5

@@ -57,7 +57,7 @@ def test_losing_an_input_that_nothing_can_replace_widens_the_interval(plant):
     assert predict(sensor, row).margins[0, 0] == pytest.approx(19.6, rel=0.2)
 
 
-def test_inputs_leave_the_region_by_going_far_or_by_disagreeing(plant):
+def test_inputs_leave_the_domain_by_going_far_or_by_disagreeing(plant):
     table = plant()
     inputs, sensor = table.values[:, :-1], fit_soft_sensor(table, "y").sensor
     middle = inputs.mean(axis=0)
@@ -66,7 +66,7 @@ def test_inputs_leave_the_region_by_going_far_or_by_disagreeing(plant):
     assert predict(sensor, rows).outside.tolist() == [False, True, True, True]
 
 
-def test_one_stray_input_among_many_unrelated_ones_is_outside():
+def test_one_far_input_among_many_unrelated_ones_is_outside():
     values = np.random.default_rng(0).normal(size=(2000, 46))
     sensor = fit_soft_sensor(Table([*map(str, range(45)), "y"], values), "y").sensor
     assert predict(sensor, np.eye(45)[:2] * [[3], [6]]).outside.tolist() == [False, True]
@@ -79,5 +79,6 @@ def test_arrays_of_the_wrong_shape_are_refused(plant):
 
 
 def test_scoring_imports_no_heavy_library():
-    code = "import sys, monitor.soft_sensors; print({'scipy', 'sklearn', 'polars'} & set(sys.modules))"
+    code = "import sys, monitor.soft_sensors, monitor.engine.unit; "
+    code += "print({'scipy', 'sklearn', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import monitor
 from monitor import codec
+from monitor.detectors import METHODS
 from monitor.engine.sensors import frozen_after
 from monitor.errors import ModelError
 from monitor.storage.model_file import write_model
-from monitor.training import METHODS
 from testbed.grades import Plant
 from testbed.synthetic import train, with_gaps
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from monitor.preprocess.screening import is_constant
 from monitor.records import Array, Indices, Mask
 from monitor.stats.moments import Moments
 
@@ -15,6 +16,10 @@ _PARTS, _WIDE = 20, 200
 _CHUNK_CELLS = 1 << 16
 # Stretches that are shorter than this on average are too short to learn dynamics within.
 _SHORTEST_STRETCH = 30
+# Long data is scored in evenly spread stretches, up to about this many values in all.
+_SAMPLE_CELLS, _MIN_SAMPLED, _STRETCH = 4_000_000, 20_000, 1000
+# Rows scored before a stretch, to give the detector its history.
+_LEAD = 24
 
 # No relation between tags is trusted to less than this share of a tag's variance.
 _MIN_NOISE = 2e-4
@@ -24,20 +29,20 @@ _ACCURACY, _FINEST_STEP, _MAX_ROUNDING = 1e-3, 5e-6, 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class TagValues:
     """The table's values, seen as the detector's tags."""
 
     values: Array
     columns: Indices
     # For each row of the table, how many gaps in time came before it.
-    eras: Indices
+    segments: Indices
     # For each tag: the least difference between its values, and the span of them all.
     steps: Array
     spans: Array
     # For each tag, the share of its values that were missing.
     filled_shares: Array
     # The cells that were missing, as row * tags + tag in rising order, and what stands in for them.
-    gaps: Indices
+    missing: Indices
     fills: Array
 
     @property
@@ -48,14 +53,14 @@ class Source:
         """The values on some rows, which must rise. Do not write to them."""
         first, end, width = rows[0], rows[-1] + 1, len(self.columns)
         values = self.values[first:end] if end - first == len(rows) else self.values[rows]
-        low, high = self.gaps.searchsorted((first * width, end * width))
+        low, high = self.missing.searchsorted((first * width, end * width))
         if low == high and width == values.shape[1]:
             return values
         values = values[:, self.columns]
-        gap_rows, gap_tags = np.divmod(self.gaps[low:high], width)
-        places = rows.searchsorted(gap_rows)
-        taken = rows[places] == gap_rows
-        values[places[taken], gap_tags[taken]] = self.fills[low:high][taken]
+        cell_rows, cell_tags = np.divmod(self.missing[low:high], width)
+        places = rows.searchsorted(cell_rows)
+        taken = rows[places] == cell_rows
+        values[places[taken], cell_tags[taken]] = self.fills[low:high][taken]
         return values
 
 
@@ -63,7 +68,7 @@ class Source:
 class Part:
     """Rows that are close in time, and are held out together."""
 
-    source: Source
+    source: TagValues
     numbers: Indices
 
     def chunks(self) -> Iterator[Array]:
@@ -83,7 +88,7 @@ class Rows:
         self.source = parts[0].source
 
     @classmethod
-    def of(cls, source: Source, numbers: Indices) -> "Rows":
+    def of(cls, source: TagValues, numbers: Indices) -> "Rows":
         count = _PARTS if len(source.columns) <= _WIDE else _PARTS // 2
         return cls([Part(source, part) for part in np.array_split(numbers, min(count, len(numbers)))])
 
@@ -100,7 +105,7 @@ class Rows:
 
         Data that is all breaks is read across them, which errs towards wide limits.
         """
-        apart = (np.diff(self.numbers) > 1) | (np.diff(self.source.eras[self.numbers]) != 0)
+        apart = (np.diff(self.numbers) > 1) | (np.diff(self.source.segments[self.numbers]) != 0)
         breaks = np.flatnonzero(np.append(True, apart))
         return breaks if len(breaks) * _SHORTEST_STRETCH <= len(self) else breaks[:1]
 
@@ -109,14 +114,14 @@ class Rows:
         return Moments.pool(part.moments for part in self.parts)
 
     @cached_property
-    def still(self) -> Mask:
-        """The tags that do not move on these rows. A long sum of one value is not quite exact."""
-        return self.moments.deviations <= 1e-12 * np.abs(self.moments.mean)
+    def constant(self) -> Mask:
+        """The tags that do not move on these rows."""
+        return is_constant(self.moments.stds, self.moments.mean)
 
     @cached_property
     def scale(self) -> Array:
-        """Each tag's deviation. For one that moved only on other rows, the size of that move."""
-        return np.where(self.still, self.source.spans, self.moments.deviations)
+        """Each tag's standard deviation. For one that moved only on other rows, the size of that move."""
+        return np.where(self.constant, self.source.spans, self.moments.stds)
 
     @cached_property
     def noise(self) -> Array:
@@ -145,3 +150,21 @@ class Rows:
                 if mask.any()
             ]
         )
+
+
+def held_out_stretches(rows: Rows) -> Iterator[tuple[Part, list[tuple[Indices, int]]]]:
+    """For each part, unbroken stretches to score: their rows, and how many of those only lead in."""
+    numbers, breaks = rows.numbers, rows.breaks
+    wanted = max(_SAMPLE_CELLS // len(rows.source.columns), _MIN_SAMPLED)
+    stride = max(_STRETCH, _STRETCH * len(numbers) // wanted)
+    end = 0
+    for part in rows.parts:
+        start, end = end, end + len(part.numbers)
+        pieces = []
+        for first in range(start, end, stride):
+            last = min(first + _STRETCH, end)
+            low, high = breaks.searchsorted([first + 1, last])
+            lead_from = max(first - _LEAD, breaks[low - 1])
+            for begin, stop in pairwise([lead_from, *breaks[low:high], last]):
+                pieces.append((numbers[begin:stop], max(first - begin, 0)))
+        yield part, pieces

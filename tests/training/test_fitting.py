@@ -5,9 +5,10 @@ import pytest
 
 import monitor
 from monitor.baseline import Settings
+from monitor.detectors import METHODS
 from monitor.errors import InputError
 from monitor.records import Table
-from monitor.training import METHODS, fit
+from monitor.training import fit
 from testbed.synthetic import biased, names, process, train, with_gaps
 
 TRAINING, LIVE = np.split(process(5000), [2000])
@@ -34,7 +35,7 @@ def test_recurring_failure_codes_do_not_blind_their_tag(value):
     rows[50::100, 2] = value
     baseline = train(rows).baseline
     assert baseline.summary.rows_left_out == {"in upsets": 20}
-    assert baseline.detector.deviations[2] == pytest.approx(TRAINING[:, 2].std(), rel=0.02)
+    assert baseline.detector.stds[2] == pytest.approx(TRAINING[:, 2].std(), rel=0.02)
 
 
 def test_a_standby_pump_that_runs_now_and_then_is_no_upset():

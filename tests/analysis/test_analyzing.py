@@ -73,7 +73,7 @@ def test_few_rows_a_constant_and_an_exact_sum(method):
     values = np.random.default_rng(0).normal(size=(5, 100))
     values[:, 0], values[:, 1] = 14.62, values[:, 2] + values[:, 3]
     result = analyze(Table(list(map(str, range(100))), values), method=method)
-    assert result.set_aside == {"0": "constant"}
+    assert result.set_aside == {"0": "constant at 14.62"}
     assert np.count_nonzero(result.eigenvalues) == 4
     assert np.isfinite(result.scores).all()
 

@@ -27,7 +27,7 @@ def test_train_inspect_score_and_the_report_show_the_modes(tmp_path):
     data = written(tmp_path / "normal.csv", Plant(3).run(*CAMPAIGNS, ramp=30)[0], GRADE=310.0 + GRADES)
     model, report = tmp_path / "model", tmp_path / "report.html"
     said = pcamon("train", data, "-o", model, "--mode-tag", "GRADE", "--report", report).stdout
-    for fact in ("3, told by GRADE", "between modes", "Marked by", "change of grade"):
+    for fact in ("3, told by GRADE", "between modes", "Distinguishing tags", "change of grade"):
         assert fact in said
     assert "Mean in 312" in pcamon("inspect", model).stdout
     assert "mode 311" in report.read_text(encoding="utf-8")
