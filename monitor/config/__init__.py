@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 import yaml
 
-from monitor.config.fields import Duration, Secret, Section, convert_field
+from monitor.config.fields import ConfigSection, Duration, Secret, convert_field
 from monitor.config.mqtt import MqttInput
 from monitor.config.nats import NatsInput, NatsOutput
 from monitor.config.opcua import OpcuaInput
@@ -25,7 +25,7 @@ OutputConfig = ZeromqOutput | AlertmanagerOutput | WebhookOutput | NatsOutput | 
 T = TypeVar("T")
 
 
-class Http(Section):
+class Http(ConfigSection):
     listen: str = "127.0.0.1:9464"
     token: Secret | None = None
     # Further names by which a loopback listener is reached, as through a reverse proxy.
@@ -45,12 +45,12 @@ class Http(Section):
             return host == "localhost"
 
 
-class Retention(Section):
+class Retention(ConfigSection):
     keep: Duration = Duration(400 * 86400)
     most_events: Annotated[int, msgspec.Meta(ge=1)] = 1_000_000
 
 
-class Config(Section, kw_only=True):
+class Config(ConfigSection, kw_only=True):
     inputs: Annotated[tuple[InputConfig, ...], msgspec.Meta(min_length=1)]
     outputs: tuple[OutputConfig, ...] = ()
     http: Http = msgspec.field(default_factory=Http)
@@ -62,7 +62,7 @@ class Config(Section, kw_only=True):
         check_names(self.outputs)
 
 
-class _Units(Section):
+class _Units(ConfigSection):
     units: dict[str, dict[str, Any] | None] = msgspec.field(default_factory=dict)
     # Each `NAME.model` in this folder is a unit.
     units_from: Path | None = None

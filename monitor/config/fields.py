@@ -12,7 +12,7 @@ from monitor.times import parse_duration
 _LONGEST = 100 * 365 * 86400
 
 
-class Section(msgspec.Struct, forbid_unknown_fields=True):
+class ConfigSection(msgspec.Struct, forbid_unknown_fields=True):
     """A ValueError from `__post_init__` is reported with the section's place in the file."""
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from monitor.config.fields import Section
+from monitor.config.fields import ConfigSection
 from monitor.config.servers import Login
 from monitor.config.tls import Tls
 from monitor.errors import InputError
@@ -15,7 +15,7 @@ _LEVEL = r"(?:\+|\{unit\}|[^/+#{}\x00]*)"
 _FILTER = re.compile(rf"(?:{_LEVEL}/)*(?:{_LEVEL}|#)")
 
 
-class Topic(Section):
+class Topic(ConfigSection):
     # A filter. One level may be `{unit}`, which is a `+` that names the unit.
     topic: Annotated[str, msgspec.Meta(min_length=1, max_length=10_000)]
     format: Literal["sample", "telegraf", "kepware", "value"] = "sample"

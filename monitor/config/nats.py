@@ -7,7 +7,7 @@ from typing import Annotated
 
 import msgspec
 
-from monitor.config.fields import Duration, Secret, Section
+from monitor.config.fields import ConfigSection, Duration, Secret
 from monitor.config.tls import Tls
 from monitor.errors import InputError
 
@@ -15,7 +15,7 @@ _URL = re.compile(r"(?:nats|tls)://(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?
 _LOOPBACK = re.compile(r"nats://(localhost|127(\.\d+){3}|\[::1\])(:|/|$)")
 
 
-class NatsServers(Section, kw_only=True):
+class NatsServers(ConfigSection, kw_only=True):
     # One or more servers of one cluster.
     url: str | tuple[str, ...]
     tls: Tls | None = None

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from monitor.config.fields import Duration, Secret, Section
+from monitor.config.fields import ConfigSection, Duration, Secret
 from monitor.config.servers import Login
 
 
-class Security(Section):
+class Security(ConfigSection):
     # Our own, each PEM or DER.
     certificate: Path
     key: Path

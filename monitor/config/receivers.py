@@ -9,14 +9,14 @@ import msgspec
 from urllib3.exceptions import LocationParseError
 from urllib3.util import Url, parse_url
 
-from monitor.config.fields import Duration, Secret, Section
+from monitor.config.fields import ConfigSection, Duration, Secret
 from monitor.errors import InputError
 
 _OWN_LABELS = ("alertname", "unit", "alarm", "priority", "missed")
 _Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
 
 
-class Receiver(Section, kw_only=True):
+class Receiver(ConfigSection, kw_only=True):
     # Its place in the journal is kept under this name, so correcting the URL loses nothing.
     name: _Name
     url: str | None = None

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import msgspec
 
-from monitor.config.fields import Duration, Section
+from monitor.config.fields import ConfigSection, Duration
 
 
-class RecordingOutput(Section, tag_field="kind", tag="recording"):
+class RecordingOutput(ConfigSection, tag_field="kind", tag="recording"):
     folder: Path
     # None is all of them.
     units: tuple[str, ...] | None = None

@@ -2,11 +2,11 @@
 
 from urllib.parse import urlsplit
 
-from monitor.config.fields import Secret, Section
+from monitor.config.fields import ConfigSection, Secret
 from monitor.errors import InputError
 
 
-class Login(Section, kw_only=True):
+class Login(ConfigSection, kw_only=True):
     url: str
     username: str | None = None
     password: Secret | None = None

@@ -3,11 +3,11 @@
 import ssl
 from pathlib import Path
 
-from monitor.config.fields import Secret, Section
+from monitor.config.fields import ConfigSection, Secret
 from monitor.errors import InputError
 
 
-class Tls(Section):
+class Tls(ConfigSection):
     # The authority that signed the server's certificate. Without it, those that the system trusts.
     ca: Path | None = None
     # Our own, where the server asks for one. The key may be in the certificate's file.

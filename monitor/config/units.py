@@ -9,7 +9,7 @@ from monitor.alarms.delay import Deadband
 from monitor.alarms.events import Priority
 from monitor.alarms.running import Running
 from monitor.baseline import Baseline
-from monitor.config.fields import Duration, Section
+from monitor.config.fields import ConfigSection, Duration
 from monitor.engine.spec import LATE_AFTER, STALE_AFTER, UnitSpec
 from monitor.errors import ConfigError, InputError
 from monitor.soft_sensors import SoftSensor
@@ -21,7 +21,7 @@ _SHORTEST_SILENCE = 10.0
 _SILENCE_WITHOUT_PERIOD = 60.0
 
 
-class UnitConfig(Section):
+class UnitConfig(ConfigSection):
     model: Path
     priority: Priority = "medium"
     no_data_after: Duration | None = None

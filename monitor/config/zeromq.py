@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from monitor.config.fields import Section
+from monitor.config.fields import ConfigSection
 from monitor.errors import InputError
 
 
-class Curve(Section):
+class Curve(ConfigSection):
     # Our own `.key_secret` file.
     key: Path
     # A folder of the `.key` files that may connect; or, to be the client, the server's `.key` file.
@@ -27,7 +27,7 @@ class Curve(Section):
             raise InputError(f"there is no folder {self.clients}")
 
 
-class Link(Section):
+class Link(ConfigSection):
     bind: str | None = None
     connect: str | None = None
     curve: Curve | None = None

@@ -14,13 +14,13 @@ from monitor.tables.numbers import BAD, NumberReader, readings
 from monitor.tables.options import ReadOptions
 from monitor.tables.qualities import bad_readings
 from monitor.tables.roles import Roles, find_roles
-from monitor.tables.sheet import Sheet
+from monitor.tables.sheet import RawSheet
 from monitor.tables.words import counted, default_name
 
 
 @dataclass
 class Content:
-    sheet: Sheet
+    sheet: RawSheet
     roles: Roles
     # The column of the sheet that each column of `values` comes from, and the words met in it.
     columns: list[int]
@@ -35,7 +35,7 @@ class Content:
         return self.sheet.names[column] or default_name(column)
 
 
-def read_content(sheet: Sheet, options: ReadOptions) -> Content:
+def read_content(sheet: RawSheet, options: ReadOptions) -> Content:
     first = next(sheet.blocks, None)
     if first is None or first.is_empty():
         raise TableError(f"{sheet.place} has no rows of numbers")

@@ -11,13 +11,13 @@ from monitor.errors import TableError
 from monitor.records import Array
 from monitor.tables.numbers import NumberReader
 from monitor.tables.options import ReadOptions
-from monitor.tables.sheet import Sheet, numbered
+from monitor.tables.sheet import RawSheet, numbered
 from monitor.tables.words import TIME_NAME, plain, tidy
 
 _CELLS_AT_ONCE = 2_000_000
 
 
-def frame_sheet(data: Any, tags: Sequence[str] | None, times: Any) -> Sheet:
+def frame_sheet(data: Any, tags: Sequence[str] | None, times: Any) -> RawSheet:
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     names = [tidy(str(name)) for name in data.columns]
@@ -49,7 +49,7 @@ def frame_sheet(data: Any, tags: Sequence[str] | None, times: Any) -> Sheet:
         columns.insert(0, given)
     frame = numbered(pl.DataFrame({str(at): column for at, column in enumerate(columns)}))
     blocks = frame.iter_slices(max(_CELLS_AT_ONCE // max(len(names), 1), 1))
-    return Sheet(
+    return RawSheet(
         "the DataFrame",
         names,
         blocks,

@@ -15,12 +15,12 @@ from monitor.tables.matrix import keep_rows
 from monitor.tables.options import ReadOptions
 from monitor.tables.ordering import combine, put_in_order
 from monitor.tables.selection import select
-from monitor.tables.sheet import Sheet
+from monitor.tables.sheet import RawSheet
 from monitor.tables.wide import wide_table
 from monitor.tables.words import counted
 
 
-def read_sheets(sheets: Iterable[Sheet], options: ReadOptions) -> Table:
+def read_sheets(sheets: Iterable[RawSheet], options: ReadOptions) -> Table:
     contents = [read_content(sheet, options) for sheet in sheets]
     parts = list(zip(contents, _all_times(contents, options), strict=True))
     long = [

@@ -14,7 +14,7 @@ from monitor.tables.dates import TIME_OF_DAY, looks_like_time, numeric_unit
 from monitor.tables.layout import Kind, kind_of
 from monitor.tables.numbers import readings
 from monitor.tables.options import ReadOptions
-from monitor.tables.sheet import Sheet
+from monitor.tables.sheet import RawSheet
 from monitor.tables.words import plain
 
 _SAMPLE = 30
@@ -49,7 +49,7 @@ class _Samples(dict[int, list[str]]):
         return self[at]
 
 
-def find_roles(sheet: Sheet, block: pl.DataFrame, options: ReadOptions) -> Roles:
+def find_roles(sheet: RawSheet, block: pl.DataFrame, options: ReadOptions) -> Roles:
     samples = _Samples(block)
     unread = block.select(pl.col(pl.String).cast(pl.Float64, strict=False).null_count())
     doubtful = {column.name for column in unread if column.item()}
@@ -80,7 +80,7 @@ def _named(pattern: re.Pattern[str], names: list[str], among: list[int]) -> list
     return [at for at in among if pattern.fullmatch(plain(names[at]))]
 
 
-def _time_columns(sheet: Sheet, samples: _Samples, kinds: list[Kind], options: ReadOptions) -> list[int]:
+def _time_columns(sheet: RawSheet, samples: _Samples, kinds: list[Kind], options: ReadOptions) -> list[int]:
     names = sheet.names
     if sheet.time_column is not None:
         return [sheet.time_column]
@@ -192,7 +192,7 @@ def _tag_qualities(names: list[str], samples: _Samples, others: list[int]) -> di
     return found
 
 
-def _refuse_a_clock_per_tag(sheet: Sheet, block: pl.DataFrame, kinds: list[Kind], time: int) -> None:
+def _refuse_a_clock_per_tag(sheet: RawSheet, block: pl.DataFrame, kinds: list[Kind], time: int) -> None:
     pairs = [at for at in range(len(kinds) - 1) if kinds[at : at + 2] == ["time", "number"]]
     if 2 * len(pairs) < kinds.count("number") or len(pairs) < 2:
         return

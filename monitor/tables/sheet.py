@@ -7,7 +7,7 @@ import polars as pl
 
 
 @dataclass
-class Sheet:
+class RawSheet:
     # What messages call it.
     place: str
     # A column without a name has "".
@@ -35,7 +35,7 @@ class Sheet:
 
 
 def numbered(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame with the column names of a `Sheet`, and with text for anything but numbers and times."""
+    """The frame with the column names of a `RawSheet`, and with text for anything but numbers and times."""
     columns = []
     for at, column in enumerate(frame):
         kind = column.dtype

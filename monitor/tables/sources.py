@@ -12,7 +12,7 @@ import polars as pl
 from monitor.errors import TableError
 from monitor.storage.recording import check_version
 from monitor.tables.options import ReadOptions
-from monitor.tables.sheet import Sheet, numbered
+from monitor.tables.sheet import RawSheet, numbered
 from monitor.tables.text import text_sheet
 from monitor.tables.words import tidy
 
@@ -22,7 +22,7 @@ _PARQUET_CELLS = 8_000_000
 
 def open_files(
     paths: list[Path], options: ReadOptions, progress: Callable[[float], None] | None
-) -> Iterator[Sheet]:
+) -> Iterator[RawSheet]:
     """Each sheet must be read to its end before the next is asked for."""
     if not paths:
         raise TableError("no data file was given")
@@ -51,7 +51,7 @@ def _files_in(path: Path) -> list[Path]:
     return files
 
 
-def _open(path: Path, options: ReadOptions, report: Callable[[int], None], before: int) -> Iterator[Sheet]:
+def _open(path: Path, options: ReadOptions, report: Callable[[int], None], before: int) -> Iterator[RawSheet]:
     faults = (OSError, EOFError, zlib.error, pl.exceptions.PolarsError)
 
     def unreadable(error: Exception) -> TableError:
@@ -76,7 +76,7 @@ def _open(path: Path, options: ReadOptions, report: Callable[[int], None], befor
         raise unreadable(error) from error
 
 
-def _sheet(file: io.BufferedReader, path: Path, options: ReadOptions) -> Sheet:
+def _sheet(file: io.BufferedReader, path: Path, options: ReadOptions) -> RawSheet:
     magic = file.peek(4)[:4]
     if magic == b"PAR1":
         check_version(file, path)
@@ -89,9 +89,9 @@ def _sheet(file: io.BufferedReader, path: Path, options: ReadOptions) -> Sheet:
     return text_sheet(stream, str(path), path.stat().st_size, options)
 
 
-def _parquet_sheet(path: Path) -> Sheet:
+def _parquet_sheet(path: Path) -> RawSheet:
     scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
     names = ["" if name.startswith("__index_level_") else tidy(name) for name in scan.collect_schema()]
     n_rows, step = scan.select(pl.len()).collect().item(), max(_PARQUET_CELLS // max(len(names), 1), 1)
     blocks = (numbered(scan.slice(start, step).collect()) for start in range(0, n_rows, step))
-    return Sheet(str(path), names, blocks, n_rows=n_rows, decorated=False)
+    return RawSheet(str(path), names, blocks, n_rows=n_rows, decorated=False)

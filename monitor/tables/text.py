@@ -16,7 +16,7 @@ from monitor.tables.layout import HEAD_ROWS, find_layout
 from monitor.tables.lines import read_lines
 from monitor.tables.numbers import is_number
 from monitor.tables.options import ReadOptions
-from monitor.tables.sheet import Sheet
+from monitor.tables.sheet import RawSheet
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -29,7 +29,7 @@ _QUOTED = re.compile(r'"(?<![^,;|\s]")(?:[^"]|"")*"')
 _COLUMNS_PER_BLOCK = 120
 
 
-def text_sheet(file: BinaryIO, place: str, size: int, options: ReadOptions) -> Sheet:
+def text_sheet(file: BinaryIO, place: str, size: int, options: ReadOptions) -> RawSheet:
     notes: list[str] = []
     blocks = read_lines(file, place, options.encoding, notes)
     # Two, because a last line without a line end is a block of its own.
@@ -43,7 +43,7 @@ def text_sheet(file: BinaryIO, place: str, size: int, options: ReadOptions) -> S
         raise TableError(f"{place} is not a table: {error}") from None
     layout = find_layout([row for row, _ in head], place)
     skipped = head[layout.start - 1][1] if layout.start else 0
-    sheet = Sheet(
+    sheet = RawSheet(
         place,
         layout.names,
         iter(()),
@@ -95,7 +95,7 @@ def _spaces_to_tabs(block: bytes) -> bytes:
     return b"\n".join(b"\t".join(split(line)) for line in block.split(b"\n"))
 
 
-def _frames(blocks: Iterator[bytes], separator: str, line: int, sheet: Sheet) -> Iterator[pl.DataFrame]:
+def _frames(blocks: Iterator[bytes], separator: str, line: int, sheet: RawSheet) -> Iterator[pl.DataFrame]:
     width = len(sheet.names)
     for block in blocks:
         if separator == _SPACES:
@@ -121,7 +121,7 @@ def _frames(blocks: Iterator[bytes], separator: str, line: int, sheet: Sheet) ->
         yield frame
 
 
-def _without_cut_cell(block: bytes, delimiter: bytes, sheet: Sheet) -> bytes:
+def _without_cut_cell(block: bytes, delimiter: bytes, sheet: RawSheet) -> bytes:
     """A file that is still being written may end in the middle of a number."""
     *earlier, last = block.rsplit(b"\n", 2)
     usual = min(len(sheet.names) - 1, earlier[-1].count(delimiter) if earlier else len(sheet.names))
@@ -131,7 +131,7 @@ def _without_cut_cell(block: bytes, delimiter: bytes, sheet: Sheet) -> bytes:
     return block[: block.rindex(delimiter)]
 
 
-def _parse(block: bytes, separator: str, line: int, sheet: Sheet) -> pl.DataFrame:
+def _parse(block: bytes, separator: str, line: int, sheet: RawSheet) -> pl.DataFrame:
     """With one column more than there are names, to show rows that overflow."""
     texts = dict.fromkeys(map(str, range(len(sheet.names) + 1)), pl.String)
 

@@ -18,13 +18,13 @@ from python_calamine import (
 from monitor.errors import TableError
 from monitor.records import name_some
 from monitor.tables.layout import HEAD_ROWS, find_layout
-from monitor.tables.sheet import Sheet
+from monitor.tables.sheet import RawSheet
 
 _CELLS_AT_ONCE = 500_000
 _LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
-def workbook_sheet(file: BinaryIO, place: str, wanted: str | None) -> Sheet:
+def workbook_sheet(file: BinaryIO, place: str, wanted: str | None) -> RawSheet:
     try:
         book = CalamineWorkbook.from_filelike(file)
         every = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
@@ -46,7 +46,7 @@ def workbook_sheet(file: BinaryIO, place: str, wanted: str | None) -> Sheet:
         raise TableError(f"{place} has data on the sheets {name_some(titles)}; choose one with --sheet")
     rows = tables[0].to_python(preserve_errors=True)
     layout = find_layout([[_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]], place)
-    return Sheet(
+    return RawSheet(
         place, layout.names, _blocks(rows[layout.start :]), layout.units, layout.has_header, len(rows)
     )
 
