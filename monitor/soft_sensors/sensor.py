@@ -1,6 +1,6 @@
 """A fitted soft sensor: the content of its model file, and its predictions."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -98,20 +98,6 @@ class SoftSensor(msgspec.Struct, tag_field="kind", tag="soft_sensor", kw_only=Tr
             segments = np.split(segments[0], after_gaps(table.times, self.period))
         parts = zip(*(self.predict(self.start(), rows) for rows in segments), strict=True)
         return Prediction(*map(np.concatenate, parts))
-
-    def describe(self) -> dict[str, Any]:
-        return {
-            "kind": "soft_sensor",
-            "method": self.method,
-            "tags": self.tags,
-            "units": self.units,
-            "period": self.period,
-            "lags": self.lags,
-            "targets": {
-                target: {**self.figures.get(target, {}), "margin": float(margin)}
-                for target, margin in zip(self.targets, self.margins, strict=True)
-            },
-        }
 
     def _over_lags(self, rows: Array, weights: Array) -> Array:
         total = rows[self.lags :] @ weights[0]
