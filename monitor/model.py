@@ -14,8 +14,10 @@ import numpy as np
 from msgspec.structs import asdict
 
 from monitor.baseline import Baseline, Settings
+from monitor.engine.ingest.spacing import ThinningState, thin
 from monitor.engine.results import Score, Scores
-from monitor.engine.scorer import Scorer, ScorerState
+from monitor.engine.scorer import Scorer, ScorerState, score_table
+from monitor.engine.spec import UnitSpec
 from monitor.errors import InputError
 from monitor.records import SenderNames, Table, name_some, tag_key, to_number
 from monitor.storage.model_file import model_id, read_model, write_model
@@ -30,7 +32,10 @@ class Stream:
 
     def __init__(self, baseline: Baseline) -> None:
         self._tags = baseline.inputs
-        self._scorer = _scorer(baseline)
+        spec = UnitSpec.of(baseline)
+        self._scorer = Scorer(spec, ScorerState())
+        self._spacing, self._thinning = spec.history_period, ThinningState()
+        self._last: Score | None = None
         self._cells = itemgetter(*self._tags)
         self._names = SenderNames(self._tags)
         self._pack = struct.Struct(f"{len(self._tags)}d").pack
@@ -39,7 +44,8 @@ class Stream:
     def push(self, values: Mapping[str, Any], time: float | datetime | str | None = None) -> Score:
         """Score one sample. A tag that is absent, None or a status word is missing.
 
-        Names match regardless of letter case. With `time`, the stream's history starts again after a gap.
+        Names match regardless of letter case. With `time`, the stream's history starts again after a gap,
+        and samples that come too fast are thinned.
         """
         try:
             row = self._pack(*self._cells(values))
@@ -49,8 +55,11 @@ class Stream:
             cells = self._names.cells(values)
             row = self._pack(*[cell if type(cell) is float else to_number(cell) for cell in cells])
         times = None if time is None else np.array([read_time(time)])
-        (scored,) = self._scorer.score(np.ndarray(self._shape, float, row), times)
-        return Score(scored, 0)
+        if times is not None and thin(times, self._spacing, self._thinning) is not None and self._last:
+            return self._last.thinned()
+        (block,) = self._scorer.score(np.ndarray(self._shape, float, row), times)
+        self._last = Score(block, 0)
+        return self._last
 
 
 class Model:
@@ -87,7 +96,7 @@ class Model:
             names = self._names_of_columns(rows)
         table = as_table(rows, names, times, ReadOptions(**options))
         values = table.arranged(baseline.inputs, optional=baseline.constants)
-        return Scores(baseline, len(values), _scorer(baseline).score(values, table.times))
+        return Scores(baseline, len(values), score_table(UnitSpec.of(baseline), values, table.times))
 
     def stream(self) -> Stream:
         return Stream(self.baseline)
@@ -149,10 +158,6 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     model = Model(baseline)
     model.id = stored_id
     return model
-
-
-def _scorer(baseline: Baseline) -> Scorer:
-    return Scorer(baseline, baseline.inputs, baseline.rule, baseline.running, ScorerState())
 
 
 def _check_options(options: Mapping[str, Any], known: Sequence[str]) -> None:

@@ -33,4 +33,4 @@ def send(driver, changes):
 
 
 def scored(driver, field):
-    return np.concatenate([getattr(piece, field) for piece in driver.pieces])
+    return np.concatenate([getattr(piece, field) for piece in driver.blocks])

@@ -1,5 +1,6 @@
 """The life of a unit's alarms, in the manner of ISA-18.2."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -21,9 +22,6 @@ NEXT: dict[tuple[State, Action], State] = {
     ("returned-unacknowledged", "acknowledge"): "normal",
 }
 
-# These mean that the process is in trouble or unwatched. The rest are for maintenance.
-_AT_UNIT_PRIORITY = ("process", "no_data", "bad_data", "scoring")
-
 
 class RefusedError(InputError):
     """The alarm's state does not allow what an operator asked for."""
@@ -32,10 +30,13 @@ class RefusedError(InputError):
 class Board:
     """Turns findings and operators' actions into events. `latest` is all its state."""
 
-    def __init__(self, unit: str, model: str, priority: Priority, latest: dict[str, Event]) -> None:
+    def __init__(
+        self, unit: str, model: str, latest: dict[str, Event], priorities: Mapping[str, Priority]
+    ) -> None:
+        """An alarm that is not in `priorities` keeps the priority that it had."""
         self.unit = unit
         self.model = model
-        self.priority = priority
+        self.priorities = priorities
         self.latest = latest
 
     def is_active(self, alarm: str) -> bool:
@@ -114,7 +115,7 @@ class Board:
         )
 
     def _record(self, old: Event, word: str, state: State, time: float, **changes: Any) -> Event:
-        priority = self.priority if old.alarm in _AT_UNIT_PRIORITY else "low"
+        priority = self.priorities.get(old.alarm, old.priority)
         event = replace(
             old, id=0, event=word, state=state, time=to_datetime(time), priority=priority, model=self.model
         )

@@ -26,7 +26,7 @@ class DelayTimer(msgspec.Struct):
     run: int = 0
 
     def next_change(self, verdicts: bytes, start: int, on_delay: int, off_delay: int) -> int:
-        """Take verdicts from `start` up to the one that flips the latch, and give its position.
+        """Take verdicts from `start` up to the one that flips the condition, and give its position.
 
         Gives -1 where none does.
         """

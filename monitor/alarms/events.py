@@ -61,7 +61,7 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class Finding(msgspec.Struct, frozen=True):
-    """A watcher's word that an alarm's condition has begun, ended or changed."""
+    """A change of condition: an alarm's has begun, ended or altered."""
 
     alarm: str
     active: bool

@@ -15,7 +15,7 @@ from monitor.cluster.streams import BUCKET_STREAM, WRONG_LAST_SEQUENCE
 from monitor.cluster.subjects import BUCKET, key
 from monitor.errors import InputError, PcamonError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEYS = f"$KV.{BUCKET}."
 # Room in a message for its headers and the envelope.
 _OVERHEAD = 0.9

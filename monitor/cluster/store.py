@@ -24,6 +24,7 @@ from monitor.cluster.subjects import ALARM_STREAM
 from monitor.config.nats import NatsInput, NatsOutput
 from monitor.engine.state import UnitState
 from monitor.storage.store import UnavailableError
+from monitor.storage.unit_state import decode_state
 from monitor.times import Now
 
 log = logging.getLogger(__name__)
@@ -186,6 +187,6 @@ class StreamStore:
 
 def _state_in(unit: str, checkpoint: Checkpoint) -> UnitState:
     try:
-        return codec.decode(checkpoint.state, UnitState)
+        return decode_state(checkpoint.state)
     except ValueError as error:
         raise damaged(unit, error) from None

@@ -1,5 +1,6 @@
 """A unit's section, and the spec that it makes together with its model files."""
 
+import dataclasses
 import math
 from pathlib import Path
 
@@ -52,7 +53,10 @@ def load_spec(name: str, config: UnitConfig) -> UnitSpec:
 def _load_spec(name: str, config: UnitConfig) -> UnitSpec:
     baseline, model_id = read_model(config.model, Baseline)
     sensors = {key: sensor for sensor, key in (read_model(path, SoftSensor) for path in config.soft_sensors)}
-    period = config.period or baseline.period
+    plain = dataclasses.replace(
+        UnitSpec.of(baseline, name, model_id), period=config.period, soft_sensors=sensors
+    )
+    period = plain.sampling_period
     silence = max(_SILENT_PERIODS * period, _SHORTEST_SILENCE) if period else _SILENCE_WITHOUT_PERIOD
 
     rule = baseline.rule
@@ -71,19 +75,15 @@ def _load_spec(name: str, config: UnitConfig) -> UnitSpec:
             raise ConfigError("`settle` goes with `running`")
         running = replace(running, settle=to_samples(config.settle, period, "settle"))
 
-    spec = UnitSpec(
-        name,
-        baseline,
-        model_id,
-        rule,
-        running,
+    spec = dataclasses.replace(
+        plain,
+        rule=rule,
+        running=running,
         priority=config.priority,
         no_data_after=config.no_data_after or silence,
         stale_after=config.stale_after,
-        period=config.period,
         max_age=config.max_age,
         late_after=config.late_after,
-        soft_sensors=sensors,
     )
     _check_fit(spec)
     return spec

@@ -136,7 +136,7 @@ class Daemon:
     def apply(self, unit: str, action: OperatorAction) -> Event:
         def work(now: Now) -> Event:
             target = self.units[unit]
-            if action.alarm not in target.spec.alarms:
+            if action.alarm not in target.priorities:
                 raise KeyError(action.alarm)
             event = action(target.board, now)
             self._units.record(unit, target.state, [event])
@@ -170,7 +170,7 @@ class Daemon:
     def _on_scored(self, unit: Unit, outcome: Outcome) -> None:
         for output in self.outputs:
             try:
-                output.on_scores(unit, outcome.pieces)
+                output.on_scores(unit, outcome.blocks)
             except Exception as error:
                 self._throttle.warn(output.name, f"output {output.name} failed", exc_info=error)
 

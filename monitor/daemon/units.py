@@ -30,18 +30,18 @@ class Units:
         """Serve these from now on. Each keeps its alarms, and its history if its model is the same."""
         for state in claimed.values():
             # It was read off another process's steady clock.
-            state.position.held_since = now.steady
+            state.rebase(now.steady)
         states = claimed | {name: unit.state for name, unit in self.by_name.items()}
         old, self.by_name = self.by_name, {}
         for name, spec in specs.items():
             unit = self.by_name[name] = Unit(spec, states.pop(name), now)
             if name in old:
                 unit.succeed(old[name])
-            self._gather(unit, unit.on_block(None))
+            self._gather(unit, unit.flush())
             self._changed[name] = unit.state
         for name, state in states.items():
-            for alarm, latest in list(state.alarms.items()):
-                board = Board(name, state.model or "", latest.priority, state.alarms)
+            for alarm in list(state.alarms):
+                board = Board(name, state.model or "", state.alarms, {})
                 self.record(name, state, [board.retire(alarm, "the unit is no longer configured", now.wall)])
 
     def score(self, batch: Batch, present: Now) -> None:
@@ -77,7 +77,7 @@ class Units:
 
     def _gather(self, unit: Unit, outcome: Outcome) -> None:
         self.record(unit.spec.name, unit.state, outcome.events)
-        if outcome.pieces:
+        if outcome.blocks:
             self._changed[unit.spec.name] = unit.state
             self._on_scored(unit, outcome)
 

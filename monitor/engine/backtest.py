@@ -8,13 +8,14 @@ import numpy as np
 
 from monitor.alarms.events import Event, Severity, Suspect
 from monitor.baseline import Baseline
-from monitor.engine.results import ScoredBlock, Scores
+from monitor.engine.results import Places, ScoredBlock, Scores
 from monitor.engine.spec import UnitSpec
 from monitor.engine.state import UnitState
 from monitor.engine.unit import Unit
-from monitor.records import Array, Block, Mask, Table
+from monitor.preprocess.gaps import after_gaps
+from monitor.records import Array, Arrivals, Mask, Table
 from monitor.stats.series import runs
-from monitor.times import GAP_PERIODS, Now, sampling_period
+from monitor.times import Now, sampling_period
 
 _ROWS_AT_ONCE = 16_384
 
@@ -32,6 +33,11 @@ class Episode(msgspec.Struct):
     severity: Severity | None
     suspects: list[Suspect]
     message: str
+
+    @property
+    def span(self) -> slice:
+        """Its rows, counted from 0."""
+        return slice(self.first_row - 1, self.first_row - 1 + self.rows)
 
 
 class Detection(msgspec.Struct):
@@ -52,13 +58,17 @@ class Detection(msgspec.Struct):
 
 @dataclass
 class Backtest:
-    baseline: Baseline
-    # A column for each of `baseline.inputs`.
+    spec: UnitSpec
+    # A column for each of `spec.tags`.
     values: Array
     times: Array | None
     scores: Scores
     events: list[Event]
     episodes: list[Episode]
+
+    @property
+    def process_episodes(self) -> list[Episode]:
+        return [episode for episode in self.episodes if episode.alarm == "process"]
 
     @property
     def share_exceeded(self) -> float | None:
@@ -73,14 +83,15 @@ class Backtest:
             return None
         steps = np.diff(self.times)
         if period := sampling_period(self.times):
-            steps = np.append(np.where(steps > GAP_PERIODS * period, period, steps), period)
+            steps[after_gaps(self.times, period) - 1] = period
+            steps = np.append(steps, period)
         days = float(steps.sum()) / 86400
-        return sum(episode.alarm == "process" for episode in self.episodes) / days if days else None
+        return len(self.process_episodes) / days if days else None
 
     def detection(self, labels: Array) -> Detection:
         """A label above 0 marks a faulty row and 0 a normal one."""
         faulty, exceeded, alarm = labels > 0, self.scores.exceeded, self.scores.alarm
-        faults = _runs(faulty)
+        faults, alarms = _runs(faulty), [episode.span for episode in self.process_episodes]
         seen = [(run.start, run.start + exceeded[run].argmax()) for run in faults if exceeded[run].any()]
         times = self.times
         return Detection(
@@ -89,14 +100,14 @@ class Backtest:
             faults=len(faults),
             faults_detected=len(seen),
             faults_alarmed=sum(bool(alarm[run].any()) for run in faults),
-            false_alarms=sum(bool(labels[run.start] == 0 and not faulty[run].any()) for run in _runs(alarm)),
+            false_alarms=sum(bool(labels[run.start] == 0 and not faulty[run].any()) for run in alarms),
             delay_rows=_mean(np.array([found - start for start, found in seen])),
             delay_seconds=None if times is None else _mean(np.array([times[b] - times[a] for a, b in seen])),
         )
 
 
 def backtest(baseline: Baseline, model_id: str, table: Table, unit_name: str = "backtest") -> Backtest:
-    spec = UnitSpec(unit_name, baseline, model_id, baseline.rule, baseline.running)
+    spec = UnitSpec.of(baseline, unit_name, model_id)
     values = table.arranged(spec.tags, optional=baseline.constants)
     # Rows without times are taken to be a period apart.
     times = table.times
@@ -105,18 +116,24 @@ def backtest(baseline: Baseline, model_id: str, table: Table, unit_name: str = "
     unit = Unit(spec, UnitState(), Now(0, 0))
     events: list[Event] = []
 
-    def pieces() -> Iterator[ScoredBlock]:
+    def blocks() -> Iterator[tuple[Places, ScoredBlock]]:
         for start in range(0, len(values), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            outcome = unit.on_block(Block(times[rows], values[rows]))
+            sent = times[rows]
+            seqs = np.arange(start, start + len(sent), dtype=np.float64)
+            outcome = unit.on_arrivals(Arrivals(sent, seqs, values[rows]), Now(0, 0))
             events.extend(outcome.events)
-            yield from outcome.pieces
+            thinned = sum(len(block.values) for block in outcome.blocks) < len(sent)
+            for block in outcome.blocks:
+                assert block.times is not None
+                whole = slice(start, start := start + len(block.times))
+                yield times.searchsorted(block.times) if thinned else whole, block
 
-    scores = Scores(baseline, len(values), pieces())
+    scores = Scores(baseline, len(values), blocks())
     for number, event in enumerate(events, 1):
         event.id = number
     episodes = _episodes(events, times, timed=table.times is not None)
-    return Backtest(baseline, values, table.times, scores, events, episodes)
+    return Backtest(spec, values, table.times, scores, events, episodes)
 
 
 def _episodes(events: list[Event], times: Array, timed: bool) -> list[Episode]:

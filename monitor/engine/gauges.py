@@ -7,9 +7,7 @@ import numpy as np
 
 from monitor.alarms.delay import OVER
 from monitor.alarms.events import Statistic, Suspect
-from monitor.engine.estimates import Estimate, estimates_at
-from monitor.engine.findings import missing_tags
-from monitor.engine.results import GOOD, QUALITIES, ScoredBlock
+from monitor.engine.results import GOOD, QUALITIES, Estimate, ScoredBlock
 from monitor.records import Array
 
 # Longer than any usual scrape interval, so that a spike shows in at least one scrape.
@@ -45,15 +43,15 @@ class Latest:
     estimates: list[Estimate]
 
     @classmethod
-    def of(cls, scored: ScoredBlock, time: float) -> "Latest":
+    def of(cls, block: ScoredBlock, time: float) -> "Latest":
         return cls(
             time,
-            QUALITIES[scored.quality[-1]],
-            scored.mode(-1),
-            scored.statistics(-1),
-            scored.suspects(-1),
-            missing_tags(scored, -1),
-            estimates_at(scored.predictions, -1),
+            QUALITIES[block.quality[-1]],
+            block.mode(-1),
+            block.statistics(-1),
+            block.suspects(-1),
+            block.missing_tags(-1),
+            block.estimates(-1),
         )
 
     @property
@@ -63,7 +61,7 @@ class Latest:
 
 
 class Gauges:
-    """Scoring only notes a piece here. The figures are worked out when someone asks."""
+    """Scoring only notes a block here. The figures are worked out when someone asks."""
 
     def __init__(self, statistics: int, counts: Counts) -> None:
         self.counts = counts
@@ -72,19 +70,19 @@ class Gauges:
         self._open_peak: Array | None = None
         self._trend = np.empty((0, 1 + statistics))
 
-    def note(self, scored: ScoredBlock, time: float) -> None:
+    def note(self, block: ScoredBlock, time: float) -> None:
         counts = self.counts
-        counts.samples += len(scored.quality)
-        counts.exceeded += scored.verdicts.count(OVER)
-        if scored.quality.strip(GOOD):
+        counts.samples += len(block.quality)
+        counts.exceeded += block.verdicts.count(OVER)
+        if block.quality.strip(GOOD):
             for code, name in enumerate(QUALITIES[1:], 1):
-                counts.by_quality[name] += scored.quality.count(code)
-        peak = np.fmax.reduce(scored.ratios)
+                counts.by_quality[name] += block.quality.count(code)
+        peak = np.fmax.reduce(block.ratios)
         self._open_peak = peak if self._open_peak is None else np.fmax(peak, self._open_peak)
-        self._unread = scored, time
+        self._unread = block, time
 
     def close_point(self, now: float) -> None:
-        """End the trend's current point, and let go of the last piece's arrays."""
+        """End the trend's current point, and let go of the last block's arrays."""
         if self._open_peak is not None:
             self._trend = self.trend(now)[-TREND_POINTS:]
             self._open_peak = None

@@ -1,6 +1,7 @@
 """The results of scoring: of a block inside the engine, and of a table or one sample as users get them."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,7 +17,11 @@ from monitor.soft_sensors import Prediction, SoftSensor
 
 QUALITIES = ("good", "degraded", "warming", "stopped", "bad")
 GOOD, DEGRADED, WARMING, STOPPED, BAD = (bytes([code]) for code in range(len(QUALITIES)))
+# The quality of a row that came too soon after the one before, and was not scored.
+THINNED = "thinned"
 SUSPECTS_NAMED = 3
+# Rows of a table.
+Places = slice | Indices
 
 
 class Ranking(NamedTuple):
@@ -37,6 +42,17 @@ class Ranking(NamedTuple):
         ]
 
 
+class Estimate(NamedTuple):
+    """A soft sensor's estimate of one target at one sample."""
+
+    target: str
+    value: float
+    low: float
+    high: float
+    # Whether its inputs have left its applicability domain.
+    outside: bool
+
+
 @dataclass(slots=True)
 class ScoredBlock:
     """Consecutive rows with no gap between them, all running or all stopped."""
@@ -49,7 +65,7 @@ class ScoredBlock:
     reading: BlockStatistics
     # Each statistic over its limit.
     ratios: Array
-    # A byte per row: a latch's verdict, and a position in QUALITIES.
+    # A byte per row: a delay timer's verdict, and a position in QUALITIES.
     verdicts: bytes
     quality: bytes
     # Whether these rows follow a gap, a start-up or nothing.
@@ -57,6 +73,8 @@ class ScoredBlock:
     # The process alarm's condition before the first row, and each row on which it flipped.
     was_active: bool
     flips: list[tuple[int, bool]]
+    # Where rows are assembled, the times at which the sender had news: the rows would hide a slow sender.
+    sent: list[float] | None = None
     # Added by a unit that has soft sensors.
     predictions: list[tuple[SoftSensor, Prediction]] = field(default_factory=list)
 
@@ -90,6 +108,21 @@ class ScoredBlock:
         pairs = zip(names, self.reading.statistics[row].tolist(), self.limits(row).tolist(), strict=True)
         return {name: Statistic(value, limit) for name, value, limit in pairs if value == value}
 
+    def missing_tags(self, row: int) -> list[str]:
+        if self.complete:
+            return []
+        tags = self.baseline.tags
+        return [tags[column] for column in np.isnan(self.values[row, : len(tags)]).nonzero()[0].tolist()]
+
+    def estimates(self, row: int) -> list[Estimate]:
+        return [
+            Estimate(target, value, value - margin, value + margin, bool(prediction.outside[row]))
+            for sensor, prediction in self.predictions
+            for target, value, margin in zip(
+                sensor.targets, prediction.values[row].tolist(), prediction.margins[row].tolist(), strict=True
+            )
+        ]
+
     def rank(self, rows: Indices) -> Ranking:
         contributions, expected = self.reading.diagnose(rows)
         worst = np.argsort(-contributions, axis=1)[:, :SUSPECTS_NAMED]
@@ -108,32 +141,35 @@ class ScoredBlock:
 class Scores:
     """An entry per row. Each statistic is also an attribute: `scores.t2`, `scores.q`."""
 
-    def __init__(self, baseline: Baseline, rows: int, pieces: Iterable[ScoredBlock]) -> None:
+    def __init__(self, baseline: Baseline, rows: int, blocks: Iterable[tuple[Places, ScoredBlock]]) -> None:
+        """Each block comes with the places of its rows. A row in no block was thinned."""
         detector = baseline.detector
         self._baseline = baseline
-        statistics = np.empty((len(detector.statistics), rows))
+        statistics = np.full((len(detector.statistics), rows), np.nan)
         limits = np.empty_like(statistics)
-        quality = bytearray()
+        limits.T[:] = detector.limits
+        quality = np.full(rows, len(QUALITIES), np.uint8)
         modes = np.full(rows, -1)
-        self.exceeded = np.empty(rows, bool)
-        self.alarm = np.empty(rows, bool)
+        self.exceeded = np.zeros(rows, bool)
+        self.alarm = np.zeros(rows, bool)
         none = np.empty((0, min(SUSPECTS_NAMED, len(baseline.tags))))
         rankings = [Ranking(none.astype(np.intp), none, none, none)]
-        for piece in pieces:
-            span = slice(len(quality), len(quality) + len(piece.quality))
-            quality += piece.quality
-            statistics.T[span] = piece.reading.statistics
-            limits.T[span] = piece.reading.limits
-            self.exceeded[span] = piece.exceeded
-            self.alarm[span] = piece.alarm
-            if piece.reading.modes is not None:
-                modes[span] = piece.reading.modes
-            if OVER in piece.verdicts:
-                rankings.append(piece.rank(self.exceeded[span].nonzero()[0]))
+        for places, block in blocks:
+            quality[places] = np.frombuffer(block.quality, np.uint8)
+            statistics.T[places] = block.reading.statistics
+            self.exceeded[places] = exceeded = block.exceeded
+            self.alarm[places] = block.alarm
+            if block.reading.modes is not None:
+                limits.T[places] = block.reading.limits
+                modes[places] = block.reading.modes
+            if OVER in block.verdicts:
+                rankings.append(block.rank(exceeded.nonzero()[0]))
+        if (thinned := quality == len(QUALITIES)).any():
+            self.alarm = self.alarm[np.maximum.accumulate(np.arange(rows) * ~thinned)]
 
         self.statistics: dict[str, Array] = dict(zip(detector.statistics, statistics, strict=True))
         self.limits: dict[str, Array] = dict(zip(detector.statistics, limits, strict=True))
-        self.quality = _names(QUALITIES, np.frombuffer(quality, np.uint8))
+        self.quality = _names([*QUALITIES, THINNED], quality)
         self.mode = _names(detector.mode_names, modes) if detector.mode_names else None
         # The suspects of the exceeded rows, in their order.
         self.ranking = Ranking(*map(np.concatenate, zip(*rankings, strict=True)))
@@ -160,20 +196,27 @@ class Scores:
 class Score:
     """One sample's scores: the fields of `Scores`, as scalars."""
 
-    def __init__(self, scored: ScoredBlock, row: int) -> None:
-        values = scored.reading.statistics[row].tolist()
+    def __init__(self, block: ScoredBlock, row: int) -> None:
+        values = block.reading.statistics[row].tolist()
         self.statistics: dict[str, float] = dict(
-            zip(scored.baseline.detector.statistics, values, strict=False)
+            zip(block.baseline.detector.statistics, values, strict=False)
         )
-        self.exceeded = scored.verdicts[row] == ord(OVER)
-        self.alarm = scored.was_active
-        for flip, active in scored.flips:
+        self.exceeded = block.verdicts[row] == ord(OVER)
+        self.alarm = block.was_active
+        for flip, active in block.flips:
             if flip <= row:
                 self.alarm = active
-        self.quality = QUALITIES[scored.quality[row]]
-        self.mode = scored.mode(row)
-        self.suspects = scored.suspects(row)
+        self.quality = QUALITIES[block.quality[row]]
+        self.mode = block.mode(row)
+        self.suspects = block.suspects(row)
         self.suspect = self.suspects[0].tag if self.suspects else None
+
+    def thinned(self) -> "Score":
+        """The score of a sample that came too soon after this one."""
+        score = copy(self)
+        score.statistics = dict.fromkeys(self.statistics, np.nan)
+        score.exceeded, score.quality, score.suspects, score.suspect = False, THINNED, [], None
+        return score
 
     def __getattr__(self, name: str) -> float:
         statistics: dict[str, float] = self.__dict__.get("statistics", {})

@@ -1,19 +1,21 @@
 """Rows to statistics, quality and the process alarm's condition. Every interface scores through here."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 import msgspec
 import numpy as np
 
-from monitor.alarms.delay import UNDER, UNSURE, AlarmRule, DelayTimer
-from monitor.alarms.running import Running, RunState
-from monitor.baseline import Baseline
+from monitor.alarms.delay import UNDER, UNSURE, DelayTimer
+from monitor.alarms.events import Event
+from monitor.alarms.running import RunState
 from monitor.detectors.base import BlockStatistics, Diagnosis, Memory
-from monitor.engine.results import BAD, DEGRADED, GOOD, STOPPED, WARMING, ScoredBlock
+from monitor.engine.ingest.spacing import ThinningState, thin
+from monitor.engine.results import BAD, DEGRADED, GOOD, STOPPED, WARMING, Places, ScoredBlock
+from monitor.engine.spec import UnitSpec
+from monitor.preprocess.gaps import after_gaps
 from monitor.records import Array, Indices, Mask, TagIndex
-from monitor.times import GAP_PERIODS
 
 # With a larger share of its tags missing, a sample is bad.
 MAX_MISSING = 0.5
@@ -28,31 +30,31 @@ class ScorerState(msgspec.Struct):
     # None until the first row, and after a gap or a stop.
     memory: Memory | None = None
     last_time: float = math.nan
-    latch: DelayTimer = msgspec.field(default_factory=DelayTimer)
+    timer: DelayTimer = msgspec.field(default_factory=DelayTimer)
     # The tags that were suspect when the alarm rose. It cannot clear while one of them is missing.
     culprits: list[str] = []
     run: RunState = msgspec.field(default_factory=RunState)
 
+    @classmethod
+    def fresh(cls, active: Mapping[str, Event], stopped: bool) -> "ScorerState":
+        """With no history. An active alarm's condition still holds, and a stopped unit must settle."""
+        culprits = [suspect.tag for suspect in active["process"].suspects] if "process" in active else []
+        run = RunState(since_stop=0 if stopped else None)
+        return cls(timer=DelayTimer("process" in active), culprits=culprits, run=run)
+
 
 class Scorer:
-    """Scores one stream. Rows have a column for each of `tags`, of which the detector's come first."""
+    """Scores one stream. Rows have a column for each of the unit's tags."""
 
-    def __init__(
-        self,
-        baseline: Baseline,
-        tags: list[str],
-        rule: AlarmRule,
-        running: Running | None,
-        state: ScorerState,
-    ) -> None:
-        self.baseline = baseline
+    def __init__(self, spec: UnitSpec, state: ScorerState) -> None:
+        self.baseline = baseline = spec.baseline
         self.state = state
         self._detector = baseline.detector
         self._width = len(baseline.tags)
-        self._rule = rule
-        self._running = running
-        self._running_columns = TagIndex(tags).columns(running.tags) if running else []
-        self._gap = GAP_PERIODS * baseline.period if baseline.period else math.inf
+        self._rule = rule = spec.rule
+        self._running = spec.running
+        self._running_columns = TagIndex(spec.tags).columns(spec.running.tags) if spec.running else []
+        self._period = spec.sampling_period
         self._piece_rows = max(_PIECE_VALUES // self._width, 512)
         # A ratio's place among these is its verdict; NaN sorts past them all.
         self._edges = np.array([1 - rule.deadband, 1, np.inf])
@@ -77,15 +79,10 @@ class Scorer:
             yield score(values[start:end], None if times is None else times[start:end])
 
     def _gaps(self, times: Array) -> list[int]:
-        """The rows that come long after the one before, or before it."""
         if not len(times):
             return []
-        step = times.item(0) - self.state.last_time
-        self.state.last_time = times.item(-1)
-        gaps = [0] if step < 0 or step > self._gap else []
-        if len(times) > 1:
-            steps = times[1:] - times[:-1]
-            gaps += [row + 1 for row in ((steps < 0) | (steps > self._gap)).nonzero()[0].tolist()]
+        previous, self.state.last_time = self.state.last_time, times.item(-1)
+        gaps: list[int] = after_gaps(times, self._period, previous).tolist()
         return gaps
 
     def _running_piece(self, values: Array, times: Array | None) -> ScoredBlock:
@@ -122,30 +119,30 @@ class Scorer:
             verdicts,
             quality,
             restarted,
-            state.latch.active,
+            state.timer.active,
             [],
         )
-        self._latch(scored, missing)
+        self._delay(scored, missing)
         return scored
 
-    def _latch(self, scored: ScoredBlock, missing: Mask | None) -> None:
+    def _delay(self, scored: ScoredBlock, missing: Mask | None) -> None:
         state, rule = self.state, self._rule
         row = -1
         while True:
             verdicts = scored.verdicts
-            if missing is not None and state.latch.active and UNDER in verdicts:
+            if missing is not None and state.timer.active and UNDER in verdicts:
                 tags = self.baseline.tags
                 blind = missing[:, [tags.index(tag) for tag in state.culprits if tag in tags]].any(axis=1)
                 verdicts = _overwrite(verdicts, np.asarray(blind), UNSURE)
-            row = state.latch.next_change(verdicts, row + 1, rule.on_delay, rule.off_delay)
+            row = state.timer.next_change(verdicts, row + 1, rule.on_delay, rule.off_delay)
             if row < 0:
                 return
             state.culprits = [suspect.tag for suspect in scored.suspects(row)]
-            scored.flips.append((row, state.latch.active))
+            scored.flips.append((row, state.timer.active))
 
     def _stopped(self, values: Array, times: Array | None) -> ScoredBlock:
-        was_active = self.state.latch.active
-        self.state.memory, self.state.latch = None, DelayTimer()
+        was_active = self.state.timer.active
+        self.state.memory, self.state.timer = None, DelayTimer()
         rows = len(values)
         unknown = np.full((rows, len(self._detector.statistics)), np.nan)
 
@@ -171,3 +168,14 @@ class Scorer:
 
 def _overwrite(codes: bytes, where: Mask, code: bytes) -> bytes:
     return np.where(where, np.uint8(ord(code)), np.frombuffer(codes, np.uint8)).tobytes()
+
+
+def score_table(spec: UnitSpec, values: Array, times: Array | None) -> Iterator[tuple[Places, ScoredBlock]]:
+    """A stream of its own, thinned as a live one is. Each block comes with the places of its rows."""
+    kept = None if times is None else thin(times, spec.history_period, ThinningState())
+    if times is not None and kept is not None:
+        values, times = values[kept], times[kept]
+    first = 0
+    for block in Scorer(spec, ScorerState()).score(values, times):
+        places = slice(first, first := first + len(block.values))
+        yield places if kept is None else kept[places], block

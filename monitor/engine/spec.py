@@ -7,12 +7,14 @@ from monitor.alarms.delay import AlarmRule
 from monitor.alarms.events import Priority
 from monitor.alarms.running import Running
 from monitor.baseline import Baseline
-from monitor.engine.estimates import alarm_name
-from monitor.records import TagIndex
+from monitor.records import Array, TagIndex
 from monitor.soft_sensors import SoftSensor
 
 STALE_AFTER = 3 * 86400.0
 LATE_AFTER = 2.0
+# A tag is frozen once it has held one value for this many times its longest hold in training,
+# and this many samples more. Years of running hold longer by chance than any training file does.
+_HOLD_FACTOR, _HOLD_MARGIN = 4, 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class UnitSpec:
     late_after: float = LATE_AFTER
     # By model id.
     soft_sensors: dict[str, SoftSensor] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, baseline: Baseline, name: str = "", model_id: str = "") -> "UnitSpec":
+        """With no config: the model's own delays and conditions."""
+        return cls(name, baseline, model_id, baseline.rule, baseline.running)
 
     @cached_property
     def tags(self) -> list[str]:
@@ -63,11 +70,14 @@ class UnitSpec:
         return next(filter(None, periods), None)
 
     @cached_property
-    def alarms(self) -> list[str]:
-        """Every alarm that the unit can raise."""
-        soft = [alarm_name(target) for sensor in self.soft_sensors.values() for target in sensor.targets]
-        sampling = ["sampling"] if self.history_period else []
-        return ["process", "no_data", "bad_data", "sensor", "model_stale", "scoring", *sampling, *soft]
+    def sampling_period(self) -> float | None:
+        """Seconds between the rows that are scored."""
+        return self.period or self.history_period or self.baseline.period
+
+    @cached_property
+    def frozen_after(self) -> Array:
+        """For each of the detector's tags, the samples in a row with one value that make it frozen."""
+        return _HOLD_FACTOR * self.baseline.longest_holds + _HOLD_MARGIN
 
     @cached_property
     def identity(self) -> str:

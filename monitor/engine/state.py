@@ -1,18 +1,19 @@
 """All that a unit remembers. A reload carries it over, and a checkpoint stores it."""
 
+from typing import Any
+
 import msgspec
 
-from monitor.alarms.delay import DelayTimer
 from monitor.alarms.events import Event
-from monitor.alarms.running import RunState
-from monitor.engine.ageing import Ageing, AgeingState
-from monitor.engine.estimates import Estimator, EstimatorState
+from monitor.engine.ingest.feed import FeedState
 from monitor.engine.ingest.order import Position
-from monitor.engine.ingest.reorder import ReorderBufferState
-from monitor.engine.ingest.spacing import PaceState
 from monitor.engine.scorer import ScorerState
-from monitor.engine.sensors import SensorState, SensorWatch
-from monitor.engine.spec import UnitSpec
+from monitor.engine.watchers import WATCHERS
+
+# A field for each kind of watcher, so that a stored state is checked as it is read. None is a fresh one.
+WatcherStates: Any = msgspec.defstruct(
+    "WatcherStates", [(watcher.kind, watcher.state_type | None, None) for watcher in WATCHERS]
+)
 
 
 class EngineState(msgspec.Struct, kw_only=True):
@@ -20,28 +21,8 @@ class EngineState(msgspec.Struct, kw_only=True):
 
     identity: str
     scorer: ScorerState
-    sensors: SensorState
-    bad_data: DelayTimer
-    pace: PaceState
-    ageing: AgeingState
-    estimators: list[EstimatorState]
-    gatherer: ReorderBufferState | None = None
-
-    @classmethod
-    def fresh(cls, spec: UnitSpec, unit: "UnitState") -> "EngineState":
-        """With no history. Each active alarm's condition is still latched, and a stopped unit must settle."""
-        active = {event.alarm: event.suspects for event in unit.alarms.values() if event.active}
-        run = RunState(since_stop=0 if unit.stopped else None)
-        culprits = [suspect.tag for suspect in active.get("process", [])]
-        return cls(
-            identity=spec.identity,
-            scorer=ScorerState(latch=DelayTimer("process" in active), culprits=culprits, run=run),
-            sensors=SensorWatch.fresh(spec.baseline, active.get("sensor", [])),
-            bad_data=DelayTimer("bad_data" in active),
-            pace=PaceState(alarmed="sampling" in active),
-            ageing=Ageing.fresh(spec.baseline, "model_stale" in active),
-            estimators=[Estimator.fresh(sensor, set(active)) for sensor in spec.soft_sensors.values()],
-        )
+    feed: FeedState = msgspec.field(default_factory=FeedState)
+    watchers: WatcherStates = msgspec.field(default_factory=WatcherStates)
 
 
 class UnitState(msgspec.Struct, kw_only=True):
@@ -52,3 +33,13 @@ class UnitState(msgspec.Struct, kw_only=True):
     stopped: bool = False
     position: Position = msgspec.field(default_factory=Position)
     engine: EngineState | None = None
+
+    @property
+    def active_alarms(self) -> dict[str, Event]:
+        return {name: event for name, event in self.alarms.items() if event.active}
+
+    def rebase(self, steady: float) -> None:
+        """Start each wait again from `steady`. A stored state was timed on another steady clock."""
+        self.position.held_since = steady
+        if self.engine and (buffer := self.engine.feed.buffer) and buffer.out_of_order:
+            buffer.out_of_order.since = steady

@@ -1,29 +1,28 @@
 """One unit of plant: samples and the time go in, alarm events come out."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from monitor.alarms.board import Board
-from monitor.alarms.events import Event, Finding, severity_of
-from monitor.engine.ageing import Ageing
-from monitor.engine.estimates import Estimator
-from monitor.engine.findings import bad_data_findings, process_finding
+from monitor.alarms.events import Event, Finding, Priority, severity_of
 from monitor.engine.gauges import Counts, Gauges
 from monitor.engine.ingest.feed import Feed
-from monitor.engine.ingest.spacing import Pace
 from monitor.engine.results import ScoredBlock
-from monitor.engine.scorer import Scorer
-from monitor.engine.sensors import SensorWatch
+from monitor.engine.scorer import Scorer, ScorerState
 from monitor.engine.spec import UnitSpec
 from monitor.engine.state import EngineState, UnitState
+from monitor.engine.watchers import WATCHERS, watcher_of
+from monitor.engine.watchers.base import Watcher
 from monitor.records import Array, Arrivals, Block
-from monitor.times import Now, format_duration
+from monitor.times import Now
+
+W = TypeVar("W", bound=Watcher[Any])
 
 
 class Outcome(NamedTuple):
     events: list[Event]
-    pieces: list[ScoredBlock]
+    blocks: list[ScoredBlock]
 
 
 class Unit:
@@ -32,39 +31,46 @@ class Unit:
     def __init__(self, spec: UnitSpec, state: UnitState, now: Now) -> None:
         self.spec = spec
         self.state = state
-        self.board = Board(spec.name, spec.model_id, spec.priority, state.alarms)
+        # Every alarm that the unit can raise.
+        self.priorities: dict[str, Priority] = {
+            alarm: "low" if kind.category == "attention" else spec.priority
+            for kind in WATCHERS
+            for alarm in kind.alarms(spec)
+        }
+        self.board = Board(spec.name, spec.model_id, state.alarms, self.priorities)
         self.gauges = Gauges(len(spec.baseline.detector.statistics), Counts())
         self.last_heard = now.steady
         self._unpublished: list[Event] = []
         self._reconcile(now.wall)
-        if state.engine is None or state.engine.identity != spec.identity:
-            state.engine, state.position.held = EngineState.fresh(spec, state), []
-        self._build(state.engine)
+        if state.engine and state.engine.identity != spec.identity:
+            state.engine, state.position.held = None, []
+        self._build()
 
-    def _build(self, engine: EngineState) -> None:
-        spec = self.spec
-        self._engine = self.state.engine = engine
-        self._scorer = Scorer(spec.baseline, spec.tags, spec.rule, spec.running, engine.scorer)
-        self._sensors = SensorWatch(spec.baseline, engine.sensors)
-        spacing = spec.history_period
-        self._pace = Pace(spacing, engine.pace, assembled=bool(spec.period)) if spacing else None
-        self._feed = Feed(spec, self.state.position, engine, self._pace, self.gauges.counts)
-        self.ageing = Ageing(spec.baseline, spec.stale_after, engine.ageing)
-        sensors = zip(spec.soft_sensors.values(), engine.estimators, strict=True)
-        self._estimators = [Estimator(sensor, spec.tags, state) for sensor, state in sensors]
+    def _build(self) -> None:
+        """Whatever has no state starts with no history, and with the conditions of its active alarms."""
+        spec, state, active = self.spec, self.state, self.state.active_alarms
+        state.engine = engine = state.engine or EngineState(
+            identity=spec.identity, scorer=ScorerState.fresh(active, state.stopped)
+        )
+        self._scorer = Scorer(spec, engine.scorer)
+        self._feed = Feed(spec, state.position, engine.feed, self.gauges.counts)
+        self._watchers: list[Watcher[Any]] = []
+        for kind in WATCHERS:
+            if kind.alarms(spec):
+                own = getattr(engine.watchers, kind.kind) or kind.fresh(spec, active)
+                setattr(engine.watchers, kind.kind, own)
+                self._watchers.append(kind(spec, own))
 
     def _reconcile(self, now: float) -> None:
         """Journal a change of model, and end the alarms that were about the old one."""
         spec, state, board = self.spec, self.state, self.board
-        ended = dict.fromkeys(state.alarms.keys() - spec.alarms, "this alarm is no longer configured")
+        ended = dict.fromkeys(state.alarms.keys() - self.priorities, "this alarm is no longer configured")
         if state.model not in (None, spec.model_id):
             message = f"model {state.model} was replaced by {spec.model_id}"
             self._unpublished.append(board.notice("model", "changed", message, now))
-            if board.is_active("model_stale"):
-                ended["model_stale"] = message
-            named = state.alarms["sensor"].suspects if board.is_active("sensor") else []
-            if named and not SensorWatch.fresh(spec.baseline, named).named:
-                ended["sensor"] = message
+            for alarm, event in state.active_alarms.items():
+                if alarm not in ended and not watcher_of(alarm).outlasts_model(spec, event):
+                    ended[alarm] = message
         state.model = spec.model_id
         self._unpublished += [board.retire(alarm, why, now) for alarm, why in sorted(ended.items())]
 
@@ -74,8 +80,11 @@ class Unit:
         if old.spec.identity == self.spec.identity:
             self.gauges = old.gauges
         self.gauges.counts = old.gauges.counts
-        self._build(self._engine)
+        self._build()
         self._feed.succeed(old._feed)
+
+    def watcher(self, kind: type[W]) -> W:
+        return next(watcher for watcher in self._watchers if isinstance(watcher, kind))
 
     def alarms(self) -> list[Event]:
         """Those that are not normal. An active process alarm's severity is that of the latest sample."""
@@ -88,69 +97,54 @@ class Unit:
     def on_arrivals(self, arrivals: Arrivals, now: Now) -> Outcome:
         block, heard = self._feed.take(arrivals, now)
         if heard:
-            self._heard(now)
-        return self.on_block(block)
+            self._on_silence(None, now)
+        return self._score(block)
 
     def on_tick(self, now: Now) -> Outcome:
         """A silent stream must still raise an alarm, and a shelf must still expire."""
         block, heard = self._feed.on_tick(now)
-        if heard:
-            self._heard(now)
-        if now.steady - self.last_heard > self.spec.no_data_after and not self.board.is_active("no_data"):
-            message = f"no new sample for {format_duration(self.spec.no_data_after)}"
-            self._report([Finding("no_data", True, now.wall, message)])
+        self._on_silence(None if heard else now.steady - self.last_heard, now)
         if self.state.alarms:
             self._unpublished += self.board.expire_shelves(now.wall)
-        outcome = self.on_block(block)
+        outcome = self._score(block)
         self.gauges.close_point(now.wall)
         return outcome
 
-    def on_block(self, block: Block | None) -> Outcome:
-        """Score rows that are known to be new and in order."""
-        pieces = []
-        if block is not None:
-            for scored in self._scorer.score(block.values, block.times):
-                assert scored.times is not None
-                self._watch(scored, scored.times)
-                pieces.append(scored)
-        events, self._unpublished = self._unpublished, []
-        return Outcome(events, pieces)
-
     def on_failure(self, cause: str, now: Now) -> Outcome:
         """Scoring broke: say so, and start again from a state that cannot be half updated."""
-        self._build(EngineState.fresh(self.spec, self.state))
-        if not self.board.is_active("scoring"):
-            self._report([Finding("scoring", True, now.wall, f"samples could not be scored: {cause}")])
-        return self.on_block(None)
+        self.state.engine = None
+        self._build()
+        self._report([finding for watcher in self._watchers for finding in watcher.on_failure(cause, now)])
+        return self.flush()
 
-    def _heard(self, now: Now) -> None:
-        self.last_heard = now.steady
-        if self.board.is_active("no_data"):
-            self._report([Finding("no_data", False, now.wall, "samples are arriving again")])
+    def flush(self) -> Outcome:
+        """The events that have not been given out yet, such as those of a change of model."""
+        return self._score(None)
 
-    def _watch(self, scored: ScoredBlock, times: Array) -> None:
-        findings = [process_finding(scored, row, active, times.item(row)) for row, active in scored.flips]
-        findings += bad_data_findings(scored, times, self._engine.bad_data, self.spec.rule)
-        sent = self._feed.sending_times(times)
-        if self._pace and not scored.stopped:
-            findings += self._pace.watch(sent)
-        if scored.stopped:
-            self._sensors.forget_holds()
-        else:
-            findings += self._sensors.watch(times, scored.values)
-            findings += self.ageing.watch(times, scored)
-            for estimator in self._estimators:
-                prediction = estimator.predict(scored.values, scored.restarted)
-                scored.predictions.append((estimator.sensor, prediction))
-                findings += estimator.compare(times, scored.values, prediction)
-        if scored.stopped != self.state.stopped:
-            self.state.stopped = scored.stopped
-            word = "stopped" if scored.stopped else "started"
-            message = f"the process alarm is {'suppressed by design' if scored.stopped else 'in service'}"
+    def _score(self, rows: Block | None) -> Outcome:
+        blocks = []
+        if rows is not None:
+            for block in self._scorer.score(rows.values, rows.times):
+                assert block.times is not None
+                self._watch(block, block.times)
+                blocks.append(block)
+        events, self._unpublished = self._unpublished, []
+        return Outcome(events, blocks)
+
+    def _on_silence(self, seconds: float | None, now: Now) -> None:
+        if seconds is None:
+            self.last_heard = now.steady
+        self._report([finding for watcher in self._watchers for finding in watcher.on_silence(seconds, now)])
+
+    def _watch(self, block: ScoredBlock, times: Array) -> None:
+        block.sent = self._feed.sending_times()
+        findings = [finding for watcher in self._watchers for finding in watcher.on_block(block, times)]
+        if block.stopped != self.state.stopped:
+            self.state.stopped = block.stopped
+            word = "stopped" if block.stopped else "started"
+            message = f"the process alarm is {'suppressed by design' if block.stopped else 'in service'}"
             self._unpublished.append(self.board.notice("operation", word, message, times.item(0)))
-        if self.board.is_active("scoring"):
-            findings.append(Finding("scoring", False, times.item(0), "samples are scored again"))
-        self.gauges.note(scored, times.item(-1))
+        self.gauges.note(block, times.item(-1))
         if findings:
             self._report(sorted(findings, key=lambda finding: finding.time))
 

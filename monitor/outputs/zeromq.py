@@ -7,7 +7,6 @@ import zmq
 
 from monitor.alarms.events import Event
 from monitor.config.zeromq import ZeromqOutput
-from monitor.engine.estimates import estimates_at
 from monitor.engine.results import Score, ScoredBlock
 from monitor.engine.unit import Unit
 from monitor.outputs.base import Output
@@ -58,7 +57,7 @@ class ZeromqPublisher(Output):
                             "suspects": score.suspects,
                         },
                     )
-                for estimate in estimates_at(scored.predictions, row):
+                for estimate in scored.estimates(row):
                     self._send(f"estimate/{spec.name}/", {**sample, **estimate._asdict()})
 
     def on_tick(self, units: Mapping[str, Unit], now: Now) -> None:

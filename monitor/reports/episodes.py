@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.engine.backtest import Backtest
+from monitor.engine.backtest import Backtest, Episode
 from monitor.engine.results import ScoredBlock
-from monitor.engine.scorer import Scorer, ScorerState
+from monitor.engine.scorer import score_table
 from monitor.records import Array, Indices
 
 SUSPECTS_DRAWN = 3
@@ -17,50 +17,45 @@ _MIN_AROUND = 40
 
 
 @dataclass
-class Episode:
-    number: int
-    start: int
-    stop: int
+class EpisodeStudy:
+    span: slice
     # Each tag's mean share of the contributions, on the exceeded rows.
     at_onset: Array
     overall: Array
-    # The suspects' columns, and their measured and expected values on the rows of `window`.
+    # The suspects' columns, and their measured and expected values on the rows scored around the episode.
     suspects: Indices = field(default_factory=lambda: np.empty(0, np.intp))
-    window: slice = field(default_factory=lambda: slice(0, 0))
+    rows: list[Indices] = field(default_factory=list)
     measured: list[Array] = field(default_factory=list)
     expected: list[Array] = field(default_factory=list)
 
 
-def study(result: Backtest, spans: dict[int, tuple[int, int]]) -> list[Episode]:
-    """`spans` are the alarms' rows, by episode number.
-
-    The data is scored twice more, so that only the suspects' trends are ever held.
-    """
-    rows, tags, on_delay = len(result.values), len(result.baseline.tags), result.baseline.rule.on_delay
-    episodes = [Episode(number, *span, np.zeros(tags), np.zeros(tags)) for number, span in spans.items()]
+def study(result: Backtest, episodes: list[Episode]) -> list[EpisodeStudy]:
+    """The data is scored twice more, so that only the suspects' trends are ever held."""
+    tags, on_delay = len(result.spec.baseline.tags), result.spec.rule.on_delay
+    studies = [EpisodeStudy(episode.span, np.zeros(tags), np.zeros(tags)) for episode in episodes]
     # The rows that raised an alarm come before it.
-    causes = [slice(episode.start - on_delay + 1, episode.stop) for episode in episodes]
-    for position, piece, own, first in _overlaps(result, causes):
-        episode, own = episodes[position], own[piece.exceeded[own]]
-        if len(own):
-            contributions = piece.reading.diagnose(own).contributions
-            shares = _shares(contributions)
-            episode.overall += shares.sum(axis=0)
-            episode.at_onset += shares[first + own < episode.start + _ONSET_ROWS].sum(axis=0)
+    causes = [slice(it.span.start - on_delay + 1, it.span.stop) for it in studies]
+    for position, block, own, rows in _overlaps(result, causes):
+        it, exceeded = studies[position], block.exceeded[own]
+        if exceeded.any():
+            shares = _shares(block.reading.diagnose(own[exceeded]).contributions)
+            it.overall += shares.sum(axis=0)
+            it.at_onset += shares[rows[exceeded] < it.span.start + _ONSET_ROWS].sum(axis=0)
 
-    for episode in episodes:
-        episode.at_onset, episode.overall = _shares(episode.at_onset), _shares(episode.overall)
-        blame = np.maximum(episode.at_onset, episode.overall)
-        episode.suspects = np.argsort(-blame, kind="stable")[:SUSPECTS_DRAWN]
-        around = max(_MIN_AROUND, 2 * on_delay, (episode.stop - episode.start) // 5)
-        episode.window = slice(max(0, episode.start - around), min(rows, episode.stop + around))
-    for position, piece, own, _ in _overlaps(result, [episode.window for episode in episodes]):
-        episode = episodes[position]
-        expected = piece.reading.diagnose(own).expected[:, episode.suspects]
-        expected[np.isnan(piece.ratios[own]).all(axis=1)] = np.nan
-        episode.measured.append(piece.values[own[:, None], episode.suspects])
-        episode.expected.append(expected)
-    return episodes
+    windows = []
+    for it in studies:
+        it.at_onset, it.overall = _shares(it.at_onset), _shares(it.overall)
+        it.suspects = np.argsort(-np.maximum(it.at_onset, it.overall), kind="stable")[:SUSPECTS_DRAWN]
+        around = max(_MIN_AROUND, 2 * on_delay, (it.span.stop - it.span.start) // 5)
+        windows.append(slice(it.span.start - around, it.span.stop + around))
+    for position, block, own, rows in _overlaps(result, windows):
+        it = studies[position]
+        expected = block.reading.diagnose(own).expected[:, it.suspects]
+        expected[np.isnan(block.ratios[own]).all(axis=1)] = np.nan
+        it.rows.append(rows)
+        it.measured.append(block.values[own[:, None], it.suspects])
+        it.expected.append(expected)
+    return studies
 
 
 def _shares(contributions: Array) -> Array:
@@ -69,16 +64,13 @@ def _shares(contributions: Array) -> Array:
     )
 
 
-def _overlaps(result: Backtest, spans: list[slice]) -> Iterator[tuple[int, ScoredBlock, Indices, int]]:
-    """Wherever a span meets a piece: the span's position, the piece, those of its rows, and its first row."""
-    first, last = 0, max((span.stop for span in spans), default=0)
-    baseline = result.baseline
-    scorer = Scorer(baseline, baseline.inputs, baseline.rule, baseline.running, ScorerState())
-    for piece in scorer.score(result.values, result.times):
-        if first >= last:
+def _overlaps(result: Backtest, spans: list[slice]) -> Iterator[tuple[int, ScoredBlock, Indices, Indices]]:
+    """Wherever a span meets a block: the span's position, the block, and the rows in it and in the table."""
+    numbers, last = np.arange(len(result.values)), max((span.stop for span in spans), default=0)
+    for places, block in score_table(result.spec, result.values, result.times):
+        rows = numbers[places]
+        if rows[0] >= last:
             return
-        count = len(piece.quality)
         for position, span in enumerate(spans):
-            if len(own := np.arange(max(span.start - first, 0), min(span.stop - first, count))):
-                yield position, piece, own, first
-        first += count
+            if len(own := np.arange(*rows.searchsorted([span.start, span.stop]))):
+                yield position, block, own, rows[own]

@@ -83,7 +83,7 @@ def _add_statistics(page: Exposition, unit: str, snapshot: Snapshot, figures: Fi
 
 def _add_alarms(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures) -> None:
     standing = {event.alarm: event for event in snapshot.alarms}
-    for alarm in snapshot.spec.alarms:
+    for alarm in snapshot.alarm_names:
         labels, event = f"{unit},{label('alarm', alarm)}", standing.get(alarm)
         page.add("alarm_active", labels, event.active if event else 0)
         page.add("alarms_raised_total", labels, figures.counts.raised.get(alarm, 0))

@@ -1,5 +1,6 @@
 """Copies of the daemon's state, taken on the loop's thread for other threads to present."""
 
+from collections.abc import Collection
 from copy import copy
 from typing import NamedTuple
 
@@ -7,32 +8,35 @@ from monitor.alarms.events import Event, Suspect
 from monitor.engine.gauges import Counts, Latest
 from monitor.engine.spec import UnitSpec
 from monitor.engine.unit import Unit
+from monitor.engine.watchers import watcher_of
+from monitor.engine.watchers.model_stale import ModelStale
 from monitor.outputs.base import DeliveryProgress
 from monitor.service import Service
 from monitor.times import Now
 
 # A unit's condition, the best first. Its position is the value of `pcamon_unit_state`.
 CONDITIONS = ("normal", "stopped", "waiting", "shelved", "attention", "unwatched", "alarm")
-_WHILE_ACTIVE = {"process": "alarm", "no_data": "unwatched", "bad_data": "unwatched", "scoring": "unwatched"}
 
 
 def condition_of(alarm: Event) -> str:
     if alarm.state == "shelved":
         return "shelved"
-    return _WHILE_ACTIVE.get(alarm.alarm, "attention") if alarm.active else "attention"
+    return watcher_of(alarm.alarm).category if alarm.active else "attention"
 
 
 class Snapshot(NamedTuple):
     """Enough of a unit to rank it among the others."""
 
     spec: UnitSpec
+    # Every alarm that it can raise.
+    alarm_names: Collection[str]
     latest: Latest | None
     alarms: list[Event]
     stopped: bool
 
     @classmethod
     def of(cls, unit: Unit) -> "Snapshot":
-        return cls(unit.spec, unit.gauges.latest(), unit.alarms(), unit.state.stopped)
+        return cls(unit.spec, unit.priorities, unit.gauges.latest(), unit.alarms(), unit.state.stopped)
 
     @property
     def condition(self) -> str:
@@ -75,9 +79,10 @@ class Figures(NamedTuple):
     def of(cls, unit: Unit, now: Now) -> "Figures":
         # A shallow copy will do: its counters only grow, and are read one key at a time.
         counts = copy(unit.gauges.counts)
+        staleness = unit.watcher(ModelStale)
         # It is exactly 0 until there have been enough samples to tell.
-        drift = {tag: away for tag, away in unit.ageing.most_drifted().items() if away}
-        return cls(counts, unit.gauges.peaks(now.wall).tolist(), unit.ageing.state.rate, drift)
+        drift = {tag: away for tag, away in staleness.most_drifted().items() if away}
+        return cls(counts, unit.gauges.peaks(now.wall).tolist(), staleness.state.rate, drift)
 
 
 class HealthSnapshot(NamedTuple):

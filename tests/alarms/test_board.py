@@ -9,7 +9,7 @@ from monitor.alarms.events import Finding
 
 
 def new_board():
-    return Board("reactor", "3f9a1c7e", "high", {})
+    return Board("reactor", "3f9a1c7e", {}, {"process": "high"})
 
 
 def condition(board, active, time=0):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import monitor
 from monitor import codec
 from monitor.detectors import METHODS
-from monitor.engine.sensors import frozen_after
+from monitor.engine.spec import UnitSpec
 from monitor.errors import ModelError
 from monitor.storage.model_file import write_model
 from testbed.grades import Plant
@@ -104,7 +104,7 @@ def test_a_tag_that_rests_in_one_mode_is_watched_there_and_never_called_frozen(m
     scores = model.score(rows)
     assert scores.exceeded[:500].mean() < 0.04
     assert set(scores.suspect[500:]) == {f"T{BYPASS}"}
-    assert list(frozen_after(model.baseline) > 1e9) == [tag == BYPASS for tag in range(12)]
+    assert list(UnitSpec.of(model.baseline).frozen_after > 1e9) == [tag == BYPASS for tag in range(12)]
 
 
 def test_the_tag_decides_at_once_and_the_readings_must_agree(method):

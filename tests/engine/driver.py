@@ -20,7 +20,7 @@ class Driver:
             UnitSpec("reactor", model.baseline, model.id, **options), state or UnitState(), self.now
         )
         self.tags = tags
-        self.events, self.pieces = [], []
+        self.events, self.blocks = [], []
         self.next = 0
 
     @property
@@ -47,5 +47,5 @@ class Driver:
     def _keep(self, outcome):
         """Gives the new events as (alarm, event) pairs."""
         self.events += outcome.events
-        self.pieces += outcome.pieces
+        self.blocks += outcome.blocks
         return [(event.alarm, event.event) for event in outcome.events]

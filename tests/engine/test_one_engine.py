@@ -1,17 +1,23 @@
 """Every way in gives the same answer."""
 
+from operator import itemgetter
+
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor import codec
+from monitor.alarms.events import Event
 from monitor.alarms.running import Running
 from monitor.demo.reactor import TAGS
 from monitor.engine.backtest import backtest
 from monitor.engine.state import UnitState
 from monitor.records import Table
+from monitor.tables import write_csv
 from testbed import plant
+from testbed.support import eventually, pcamon_json
 from tests.engine.driver import Driver
 
 NAN = float("nan")
@@ -43,7 +49,7 @@ def told(events):
 
 
 def statistics(driver):
-    return np.concatenate([piece.reading.statistics for piece in driver.pieces])
+    return np.concatenate([piece.reading.statistics for piece in driver.blocks])
 
 
 @pytest.mark.parametrize("method", ["classic", "dynamic"])
@@ -60,7 +66,7 @@ def test_any_split_into_blocks_gives_the_same_statistics_and_events(method, cuts
             state = codec.decode(codec.encode(split.unit.state), UnitState)
             split.unit = Driver(model, state, running=RUNNING).unit
     assert told(split.events) == told(whole.events)
-    assert b"".join(p.quality for p in split.pieces) == b"".join(p.quality for p in whole.pieces)
+    assert b"".join(p.quality for p in split.blocks) == b"".join(p.quality for p in whole.blocks)
     np.testing.assert_allclose(statistics(split), statistics(whole), rtol=1e-7)
 
 
@@ -83,3 +89,32 @@ def test_score_stream_and_backtest_agree(method):
             == list(getattr(tested, field))
         )
     assert [s.tag for s in scores.suspects(80)] == [s.tag for s in pushed[80].suspects]
+
+
+def test_rows_that_come_too_fast_give_the_same_alarms_by_every_way_in(daemon, tmp_path):
+    rows = np.repeat(plant.shift((150, {}), (40, plant.FAULT), (110, {})), 6, axis=0)
+    rows += np.random.default_rng(0).normal(0, 0.05, rows.shape) * rows[:900].std(axis=0)
+    times = plant.START + 10.0 * np.arange(len(rows))
+    write_csv(dict(zip(TAGS, rows.T, strict=True)), tmp_path / "fast.csv", times)
+    live = daemon().start()
+    live.send({"unit": "reactor", "tags": TAGS, "rows": rows.tolist(), "time": times.tolist()})
+    eventually(lambda: live.metric("pcamon_samples_total"))
+    summary = pcamon_json(
+        "score", tmp_path / "reactor.model", tmp_path / "fast.csv", "--report", tmp_path / "r.html"
+    )
+    assert told(msgspec.convert(summary["events"], list[Event])) == told(live.api.events())
+    assert [event["event"] for event in summary["events"]] == ["raised", "cleared"]
+    assert (
+        summary["quality"]["thinned"] == live.metric("pcamon_samples_skipped_total", reason="thinned") > 1400
+    )
+
+    scores, stream = plant.trained().score(rows, times), plant.trained().stream()
+    pushed = [
+        stream.push(dict(zip(TAGS, row, strict=True)), time) for row, time in zip(rows, times, strict=True)
+    ]
+    assert [(one.alarm, one.quality) for one in pushed] == list(
+        zip(scores.alarm, scores.quality, strict=True)
+    )
+    assert (scores.alarm.argmax() + 1, scores.alarm.sum()) == itemgetter("first_row", "rows")(
+        summary["episodes"][0]
+    )

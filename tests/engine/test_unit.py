@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 import monitor
+from monitor import codec
 from monitor.alarms.delay import AlarmRule
 from monitor.alarms.running import Running
 from monitor.demo.reactor import TAGS, Reactor
 from monitor.engine.state import UnitState
 from monitor.errors import InputError
+from monitor.storage.unit_state import decode_state
 from testbed import plant
 from tests.engine.driver import Driver
 
@@ -148,3 +150,22 @@ def test_a_burst_with_no_times_is_told_to_send_them():
     driver = Driver()
     assert driver.feed(plant.shift((30, {})), np.full(30, NAN)) == [("sampling", "raised")]
     assert "send each one's `time`" in driver.events[0].message
+
+
+def test_stale_after_is_sample_time_also_for_a_model_that_has_no_period():
+    driver = Driver(monitor.train(Reactor(1).run(2000), tags=TAGS), stale_after=600 * plant.PERIOD)
+    assert ("model_stale", "raised") not in driver.feed(plant.shift((600, plant.FAULT)))
+    assert ("model_stale", "raised") in driver.feed(plant.shift((200, plant.FAULT)))
+
+
+def test_a_stored_state_waits_again_on_the_clock_that_takes_it_over():
+    before = Driver(period=plant.PERIOD, no_data_after=300)
+    before.seconds = 1e6
+    before.feed(plant.shift((10, {})))
+    before.feed(plant.shift((1, {})), plant.times(1, 10_000))
+    state = decode_state(codec.encode(before.unit.state))
+    state.rebase(0.0)
+    after = Driver(state=state, period=plant.PERIOD, no_data_after=300)
+    after.wait(301)
+    after.wait(10)
+    assert after.unit.gauges.latest().time >= plant.times(1, 10_000)[0]

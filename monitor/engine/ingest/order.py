@@ -95,7 +95,7 @@ class Sequencer:
         return (self._by_time and sample.time > last.time) or sample.seq > last.seq
 
     def _proof(self) -> tuple[int, float]:
-        """A first `seq`, a `seq` that goes on, or a single stray time speak for starting over."""
+        """A first `seq`, a `seq` that goes on, or a single out-of-order time speak for starting over."""
         at = self.position
         first = at.held[0]
         if first.seq <= 1 or first.seq > at.seq or (self._by_time and first.time > at.time_before):

@@ -1,8 +1,8 @@
 """Live changes of single tags, put in order for the assembler.
 
 Changes are judged one by one as they arrived, so that no batching alters a row. Each waits `late_after`
-for others to overtake it. One that is off the stream's clock is held as a stray: if the stream goes on
-it was late, and if strays go on instead, the sender's clock has moved and the rows follow it.
+for others to overtake it. One that is off the stream's clock is held as out of order: if the stream goes on
+it was late, and if more like it follow, the sender's clock has moved and the rows follow it.
 """
 
 import math
@@ -19,10 +19,10 @@ from monitor.times import GAP_PERIODS, Now
 
 # Wider than the assembler's own, so that what is in time here is in time there.
 _SLACK = 3e-6
-# The periods that strays must run on for: at once, or once they have kept coming for `_PROOF_SECONDS`.
+# The periods that held updates must run on for: at once, or once they have kept coming for `_PROOF_SECONDS`.
 _PROOF_AHEAD, _PROOF_BEHIND = (2, 1), (50, 3)
 _PROOF_SECONDS = 5.0
-_MAX_STRAY_VALUES = 200_000
+_MAX_HELD_VALUES = 200_000
 
 
 class Updates(msgspec.Struct, gc=False):
@@ -34,7 +34,7 @@ class Updates(msgspec.Struct, gc=False):
         return Updates(self.times[which], self.columns[which], self.values[which])
 
 
-class Strays(msgspec.Struct):
+class OutOfOrder(msgspec.Struct):
     ahead: bool
     since: float
     held: list[Updates] = []
@@ -49,7 +49,7 @@ class ReorderBufferState(msgspec.Struct):
     # The rows up to this time are complete.
     until: float = -math.inf
     waiting: list[Updates] = []
-    strays: Strays | None = None
+    out_of_order: OutOfOrder | None = None
 
 
 class ReorderBuffer:
@@ -64,11 +64,11 @@ class ReorderBuffer:
         assembler.state = state.assembler
         self.clock = SenderClock()
         # The times at which the sender had news, at least half a period apart. The caller empties it.
-        self.beats: list[float] = []
+        self.sent: list[float] = []
         self._assembler, self._state, self._counts = assembler, state, counts
         self._period, self._late_after, self._silence = assembler.period, late_after, silence
         self._longest_step = max(silence, GAP_PERIODS * self._period)
-        self._next_beat = -math.inf
+        self._next_sent = -math.inf
         self._rows: list[Block] = []
         self._heard = False
 
@@ -98,11 +98,17 @@ class ReorderBuffer:
 
     def on_tick(self, now: Now) -> tuple[Block | None, bool]:
         state = self._state
-        if state.strays and state.strays.ahead and now.steady - state.strays.since > self._silence:
-            self._follow(state.strays, now)
+        if (
+            state.out_of_order
+            and state.out_of_order.ahead
+            and now.steady - state.out_of_order.since > self._silence
+        ):
+            self._follow(state.out_of_order, now)
         reached = self.clock.reached(now.steady) - self._late_after
         # While it is open which clock counts, no row is made up; nor is any after a silence.
-        state.until = max(state.until, min(reached, state.newest + (0 if state.strays else self._silence)))
+        state.until = max(
+            state.until, min(reached, state.newest + (0 if state.out_of_order else self._silence))
+        )
         self._release()
         return self._outcome()
 
@@ -122,14 +128,14 @@ class ReorderBuffer:
             time = times.item(start)
             if state.until + _SLACK < time <= state.newest + self._longest_step:
                 if time > state.newest:
-                    if state.strays:
-                        self._drop_strays()
+                    if state.out_of_order:
+                        self._drop_held()
                     first_news = time if first_news is None else first_news
                     self._move_on(time)
                 continue
             self._queue(changes[unqueued:start])
             unqueued = end
-            self._take_odd(changes[start:end], time, now)
+            self._take_out_of_order(changes[start:end], time, now)
         self._queue(changes[unqueued:] if unqueued else changes)
         if first_news is not None:
             self.clock.note(min(first_news, state.newest), state.newest, now.steady, self._silence)
@@ -137,41 +143,41 @@ class ReorderBuffer:
     def _move_on(self, time: float) -> None:
         state = self._state
         state.newest, state.until = time, max(state.until, time - self._late_after)
-        if time >= self._next_beat:
-            self.beats.append(time)
-            self._next_beat = time + self._period / 2
+        if time >= self._next_sent:
+            self.sent.append(time)
+            self._next_sent = time + self._period / 2
 
     def _queue(self, changes: Updates) -> None:
         if len(changes.times):
             self._state.waiting.append(changes)
             self._heard = True
 
-    def _take_odd(self, changes: Updates, time: float, now: Now) -> None:
+    def _take_out_of_order(self, changes: Updates, time: float, now: Now) -> None:
         state = self._state
         self._release()
         ahead = time > state.until + _SLACK
         # A second gateway may lag, but only a clock that went back makes a tag older than itself.
         off_clock = ahead or bool((state.assembler.times[changes.columns] > time).any())
-        if state.strays and state.strays.ahead != ahead and off_clock:
-            self._drop_strays()
-        if off_clock and not state.strays:
-            state.strays = Strays(ahead, now.steady)
-        if not (strays := state.strays) or strays.ahead != ahead:
+        if state.out_of_order and state.out_of_order.ahead != ahead and off_clock:
+            self._drop_held()
+        if off_clock and not state.out_of_order:
+            state.out_of_order = OutOfOrder(ahead, now.steady)
+        if not (run := state.out_of_order) or run.ahead != ahead:
             self._take_late(changes, time, now)
             return
-        strays.held.append(changes[np.arange(len(changes.times))])
-        strays.values += len(changes.times)
+        run.held.append(changes[np.arange(len(changes.times))])
+        run.values += len(changes.times)
         at_once, in_time = _PROOF_AHEAD if ahead else _PROOF_BEHIND
-        full = strays.values > _MAX_STRAY_VALUES
+        full = run.values > _MAX_HELD_VALUES
         waited = full
-        if off_clock and (period := time // self._period) > strays.last_period:
-            strays.periods, strays.last_period = strays.periods + 1, period
-            waited |= now.steady - strays.since >= _PROOF_SECONDS
+        if off_clock and (period := time // self._period) > run.last_period:
+            run.periods, run.last_period = run.periods + 1, period
+            waited |= now.steady - run.since >= _PROOF_SECONDS
         agrees_with_ours = ahead and abs(time - now.wall) <= self._longest_step
-        if agrees_with_ours or strays.periods >= (in_time if waited else at_once):
-            self._follow(strays, now)
+        if agrees_with_ours or run.periods >= (in_time if waited else at_once):
+            self._follow(run, now)
         elif full:
-            self._drop_strays()
+            self._drop_held()
 
     def _take_late(self, changes: Updates, time: float, now: Now | None = None) -> None:
         state = self._state
@@ -181,32 +187,32 @@ class ReorderBuffer:
             self.clock.note(time, time, now.steady, self._silence)
             self._heard = True
 
-    def _drop_strays(self) -> None:
-        strays, self._state.strays = self._state.strays, None
-        assert strays is not None
-        if strays.ahead:
-            self._counts.skipped["late"] += strays.values
+    def _drop_held(self) -> None:
+        run, self._state.out_of_order = self._state.out_of_order, None
+        assert run is not None
+        if run.ahead:
+            self._counts.skipped["late"] += run.values
             return
-        for changes in strays.held:
+        for changes in run.held:
             self._take_late(changes, changes.times.item(0))
 
-    def _follow(self, strays: Strays, now: Now) -> None:
+    def _follow(self, run: OutOfOrder, now: Now) -> None:
         state = self._state
-        first = strays.held[0].times.item(0)
-        state.strays, state.until = None, max(state.until, state.newest)
+        first = run.held[0].times.item(0)
+        state.out_of_order, state.until = None, max(state.until, state.newest)
         self._release()
-        if not strays.ahead:
+        if not run.ahead:
             self._counts.restarts += 1
         # A gateway may open with a few old readings, which make no rows worth scoring.
-        if not strays.ahead or np.isinf(state.assembler.times).mean() > 0.5:
+        if not run.ahead or np.isinf(state.assembler.times).mean() > 0.5:
             self._begin(first)
         state.newest = math.nextafter(first, -math.inf)
-        self._sort_out(_joined(strays.held), now)
+        self._sort_out(_joined(run.held), now)
 
     def _begin(self, time: float) -> None:
         state = self._state
         state.newest, state.until = math.nextafter(time, -math.inf), time - self._late_after
-        self._next_beat = -math.inf
+        self._next_sent = -math.inf
         self._assembler.start_after(state.until)
 
     def _release(self) -> None:

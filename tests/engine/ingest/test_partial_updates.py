@@ -80,10 +80,10 @@ def test_no_batching_or_checkpoint_changes_a_row_however_disordered_the_times(st
     while start < len(changes):
         end = start + random.choice([1, 4, 50])
         send(in_parts, changes[start:end])
-        pieces, late, start = pieces + in_parts.pieces, late + in_parts.counts.skipped["late"], end
+        pieces, late, start = pieces + in_parts.blocks, late + in_parts.counts.skipped["late"], end
         in_parts = secondly(state=codec.decode(codec.encode(in_parts.unit.state), UnitState))
-    in_parts.pieces = pieces
-    assert bool(pieces) == bool(at_once.pieces)
+    in_parts.blocks = pieces
+    assert bool(pieces) == bool(at_once.blocks)
     if pieces:
         assert np.array_equal(scored(in_parts, "times"), scored(at_once, "times"))
         assert np.array_equal(scored(in_parts, "values"), scored(at_once, "values"), equal_nan=True)

@@ -6,9 +6,13 @@ import numpy as np
 import pytest
 import zmq
 
+import monitor
 from monitor.demo.reactor import TAGS, Reactor
+from monitor.records import Table
+from monitor.soft_sensors.fitting import fit_soft_sensor
 from testbed import plant
 from testbed.support import pcamon
+from tests.engine.driver import Driver
 
 TARGET = TAGS.index("AI102")
 
@@ -44,3 +48,15 @@ def test_a_soft_sensor_publishes_estimates_and_alarms_on_a_lasting_disagreement(
     covered = [e["low"] < true < e["high"] for e, true in zip(estimates[2:100], truth[2:100], strict=True)]
     assert np.mean(covered) == pytest.approx(0.95, abs=0.06)
     assert [estimates[50]["outside"], estimates[-1]["outside"]] == [False, True]
+
+
+@pytest.mark.parametrize("period", [plant.PERIOD, None])
+def test_a_lagged_soft_sensor_keeps_its_history_beside_a_faster_monitor(period):
+    rows = Reactor(1).run(1000)
+    fast = monitor.train(rows, TAGS, plant.START + 10.0 * np.arange(1000), method="classic")
+    fitted = fit_soft_sensor(Table(TAGS, rows, plant.times(1000)), ["AI102"], lags=2)
+    driver = Driver(fast, soft_sensors={"outlet": fitted.sensor}, period=period)
+    driver.feed(plant.shift((200, {})))
+    estimates = np.concatenate([block.predictions[0][1].values for block in driver.blocks])
+    assert np.isfinite(estimates[2:]).all()
+    assert len(estimates) >= 199

@@ -5,10 +5,11 @@ import math
 import msgspec
 import numpy as np
 
-from monitor.alarms.delay import OVER, UNDER, DelayTimer
-from monitor.alarms.events import Finding, Suspect
-from monitor.baseline import Baseline
+from monitor.alarms.delay import OVER
+from monitor.alarms.events import Event, Finding, Suspect
 from monitor.engine.results import SUSPECTS_NAMED, ScoredBlock
+from monitor.engine.spec import UnitSpec
+from monitor.engine.watchers.base import Active, Watcher
 from monitor.records import Array, Indices
 
 # Figures are taken over windows of this many samples and smoothed, so they cover about 500.
@@ -22,48 +23,63 @@ _GOOD_WINDOWS_TO_CLEAR = 5
 _FARTHEST_IN_MODE = 10.0
 
 
-class AgeingState(msgspec.Struct):
+class StalenessState(msgspec.Struct):
     sums: Array
     lacking: Array
-    # Each tag's recent mean less its training mean, in training deviations, each sample in its own mode's.
+    # Each tag's recent mean less its training mean, in standard deviations, each sample in its own mode's.
     drift: Array
-    latch: DelayTimer
+    active: bool = False
     rows: int = 0
     exceeded: int = 0
     rate: float = 0.0
+    last_time: float = math.nan
+    # Sample time, less gaps and stops, since the model last fitted; and windows in a row in which it has.
+    seconds_off: float = 0.0
+    good_windows: int = 0
 
 
-class Ageing:
-    def __init__(self, baseline: Baseline, stale_after: float, state: AgeingState) -> None:
-        self.state = state
-        self._baseline = baseline
-        self._windows = max(math.ceil(stale_after / (baseline.period or 1.0) / WINDOW), 1)
+class ModelStale(Watcher[StalenessState]):
+    kind, category, state_type = "model_stale", "attention", StalenessState
+
+    def __init__(self, spec: UnitSpec, state: StalenessState) -> None:
+        super().__init__(spec, state)
+        self._baseline = baseline = spec.baseline
         self._stale_rate = min(STALE_RATE_FACTOR * (1 - baseline.settings.confidence), 0.5)
         self._means = np.array([monitor.means for monitor in baseline.monitors])
         self._deviations = np.array([monitor.stds for monitor in baseline.monitors])
 
-    @staticmethod
-    def fresh(baseline: Baseline, active: bool) -> AgeingState:
-        width = len(baseline.tags)
-        return AgeingState(np.zeros(width), np.zeros(width), np.zeros(width), DelayTimer(active))
+    @classmethod
+    def fresh(cls, spec: UnitSpec, active: Active) -> StalenessState:
+        width = len(spec.baseline.tags)
+        return StalenessState(np.zeros(width), np.zeros(width), np.zeros(width), cls.kind in active)
 
-    def watch(self, times: Array, scored: ScoredBlock) -> list[Finding]:
+    @classmethod
+    def outlasts_model(cls, spec: UnitSpec, alarm: Event) -> bool:
+        return False
+
+    def on_block(self, block: ScoredBlock, times: Array) -> list[Finding]:
+        if block.stopped:
+            return []
         state = self.state
-        values = scored.values[:, : len(state.sums)]
-        if (modes := scored.reading.modes) is not None:
+        if block.restarted or math.isnan(state.last_time):
+            state.last_time = times.item(0)
+        values = block.values[:, : len(state.sums)]
+        if (modes := block.reading.modes) is not None:
             values = self._as_in_commonest_mode(values, modes)
         findings = []
         start = 0
         while start < len(values):
             end = min(start + WINDOW - state.rows, len(values))
-            if scored.complete:
+            if block.complete:
                 state.sums += np.add.reduce(values[start:end])
             else:
                 missing = np.isnan(values[start:end])
                 state.sums += np.add.reduce(values[start:end], where=~missing)
                 state.lacking += missing.sum(axis=0)
-            state.exceeded += scored.verdicts.count(OVER, start, end)
+            state.exceeded += block.verdicts.count(OVER, start, end)
             state.rows += end - start
+            state.seconds_off += times.item(end - 1) - state.last_time
+            state.last_time = times.item(end - 1)
             if state.rows == WINDOW and self._close_window():
                 findings.append(
                     self._finding(times.item(end - 1), 0 if modes is None else modes.item(end - 1))
@@ -90,12 +106,20 @@ class Ageing:
         state.drift += _SMOOTHING / WINDOW * (away - counts * state.drift)
         state.rate += _SMOOTHING * (state.exceeded / WINDOW - state.rate)
         state.sums[:] = state.lacking[:] = state.rows = state.exceeded = 0
-        off = state.rate > self._stale_rate or np.abs(state.drift).max() > STALE_DRIFT
-        return bool(state.latch.changes(OVER if off else UNDER, self._windows, _GOOD_WINDOWS_TO_CLEAR))
+        if state.rate > self._stale_rate or np.abs(state.drift).max() > STALE_DRIFT:
+            state.good_windows = 0
+        else:
+            state.good_windows, state.seconds_off = state.good_windows + 1, 0.0
+        was_active = state.active
+        if was_active:
+            state.active = state.good_windows < _GOOD_WINDOWS_TO_CLEAR
+        else:
+            state.active = not state.good_windows and state.seconds_off >= self.spec.stale_after
+        return state.active != was_active
 
     def _finding(self, time: float, mode: int) -> Finding:
-        if not self.state.latch.active:
-            return Finding("model_stale", False, time, "the model fits again")
+        if not self.state.active:
+            return Finding(self.kind, False, time, "the model fits again")
         baseline = self._baseline
         suspects = []
         for tag, drift in self.most_drifted().items():
@@ -107,4 +131,4 @@ class Ageing:
             f"the unit has long been off its model: {self.state.rate:.0%} of recent samples exceed, and "
             f"{suspects[0].tag} has drifted most; if this is the new normal, train again"
         )
-        return Finding("model_stale", True, time, message, suspects=suspects)
+        return Finding(self.kind, True, time, message, suspects=suspects)

@@ -5,22 +5,16 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
-from monitor.alarms.events import Finding, Suspect
-from monitor.baseline import Baseline
+from monitor.alarms.events import Event, Finding, Suspect
+from monitor.engine.results import ScoredBlock
+from monitor.engine.spec import UnitSpec
+from monitor.engine.watchers.base import Active, Watcher
 from monitor.records import Array, Indices, Mask, name_some
 
-# A tag is frozen once it has held one value for this many times its longest hold in training,
-# and this many samples more. Years of running hold longer by chance than any training file does.
-HOLD_FACTOR, HOLD_MARGIN = 4, 10
 # A constant tag is back once it has read its old value this many times in a row.
 BACK_AFTER = 20
 # Single precision, which many gateways use, is exact to about a tenth of this.
 _SAME_SHARE = 1e-6
-
-
-def frozen_after(baseline: Baseline) -> Array:
-    """For each of the detector's tags, the samples in a row with one value that make it frozen."""
-    return HOLD_FACTOR * baseline.longest_holds + HOLD_MARGIN
 
 
 class SensorState(msgspec.Struct):
@@ -31,29 +25,37 @@ class SensorState(msgspec.Struct):
     named: dict[str, float]
 
 
-class SensorWatch:
-    def __init__(self, baseline: Baseline, state: SensorState) -> None:
-        self.state = state
+class SensorCheck(Watcher[SensorState]):
+    kind, category, state_type = "sensor", "attention", SensorState
+
+    def __init__(self, spec: UnitSpec, state: SensorState) -> None:
+        super().__init__(spec, state)
+        baseline = spec.baseline
         self._baseline = baseline
         self._tags = [*baseline.tags, *baseline.constants]
         self._varying = len(baseline.tags)
         self._constants = np.array(list(baseline.constants.values()))
         never = np.full(len(self._constants), np.inf)
-        self._most_held = np.concatenate([frozen_after(baseline), never])
+        self._most_held = np.concatenate([spec.frozen_after, never])
         self._always = np.isinf(self._most_held)
 
-    @staticmethod
-    def fresh(baseline: Baseline, named: list[Suspect]) -> SensorState:
-        tags = [*baseline.tags, *baseline.constants]
+    @classmethod
+    def fresh(cls, spec: UnitSpec, active: Active) -> SensorState:
+        tags = [*spec.baseline.tags, *spec.baseline.constants]
+        named = active[cls.kind].suspects if cls.kind in active else []
         known = {suspect.tag: suspect.value for suspect in named if suspect.tag in tags}
         return SensorState(np.full(len(tags), np.nan), np.zeros(len(tags)), known)
 
-    def forget_holds(self) -> None:
-        """A stopped unit's tags hold still for a good reason."""
-        self.state.last[:] = np.nan
+    @classmethod
+    def outlasts_model(cls, spec: UnitSpec, alarm: Event) -> bool:
+        return bool(cls.fresh(spec, {cls.kind: alarm}).named)
 
-    def watch(self, times: Array, values: Array) -> list[Finding]:
-        values = values[:, : len(self._tags)]
+    def on_block(self, block: ScoredBlock, times: Array) -> list[Finding]:
+        if block.stopped:
+            # Its tags hold still for a good reason.
+            self.state.last[:] = np.nan
+            return []
+        values = block.values[:, : len(self._tags)]
         columns, held = self._count_holds(values)
         if not len(columns):
             return []
@@ -136,4 +138,4 @@ class SensorWatch:
             for tag, value in named.items()
         ]
         message = "; ".join(parts) or "the sensors are back to normal"
-        return Finding("sensor", bool(named), time, message, suspects=suspects, worse=worse)
+        return Finding(self.kind, bool(named), time, message, suspects=suspects, worse=worse)

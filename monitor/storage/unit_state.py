@@ -1,0 +1,46 @@
+"""Reads a unit's stored state, and migrates those of earlier releases."""
+
+import math
+from typing import Any
+
+import msgspec
+
+from monitor import codec
+from monitor.engine.state import UnitState
+
+
+def decode_state(data: bytes) -> UnitState:
+    """Raises `msgspec.DecodeError` where the data is damaged."""
+    plain = msgspec.msgpack.decode(data, type=dict[str, Any])
+    # Each version has fields of its own, so a state that is passed on needs no number with it.
+    if isinstance(engine := plain.get("engine"), dict) and "watchers" not in engine:
+        try:
+            plain["engine"] = _from_version_1(engine, plain["position"])
+        except (LookupError, TypeError, ValueError) as error:
+            raise msgspec.DecodeError(f"{type(error).__name__}: {error}") from error
+        data = codec.encode(plain)
+    return codec.decode(data, UnitState)
+
+
+def _from_version_1(old: dict[str, Any], position: dict[str, Any]) -> dict[str, Any]:
+    pace, ageing, buffer = old["pace"], old["ageing"], old.get("gatherer")
+    stale, step = ageing["latch"], position["time"] - position["time_before"]
+    step = step if math.isfinite(step) else 0.0
+    return {
+        "identity": old["identity"],
+        "scorer": old["scorer"] | {"timer": old["scorer"]["latch"]},
+        "feed": {"thinning": pace, "buffer": buffer and buffer | {"out_of_order": buffer["strays"]}},
+        "watchers": {
+            "bad_data": old["bad_data"],
+            "sampling": {"active": pace["alarmed"], "window": pace["window"]},
+            "sensor": old["sensors"],
+            "model_stale": ageing
+            | {
+                "active": stale["active"],
+                "good_windows": stale["run"] * stale["active"],
+                # Version 1 counted windows of 100 samples.
+                "seconds_off": 100 * stale["run"] * step * (not stale["active"]),
+            },
+            "soft_sensor": {"sensors": [it | {"timers": it["latches"]} for it in old["estimators"]]},
+        },
+    }
