@@ -52,7 +52,7 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
     def close(self) -> None:
         self._closed.set()
         self._handoff.close()
-        if self._client and self._connection.connected:
+        if self._client and self.connected:
             # Nobody will come back for a session whose id we made up.
             forget = self._config.version == 5 and not self._config.client_id
             self._client.disconnect(
@@ -67,7 +67,7 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
             except Exception as error:
                 cause = str(error) or type(error).__name__
             if not self._closed.is_set():
-                self._closed.wait(self._connection.down(cause))
+                self._closed.wait(self._down(cause))
 
     def _run_connection(self) -> str:
         """Gives why it ended. Each has its own client, so a late acknowledgement cannot reach the next."""
@@ -84,9 +84,9 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
             url.hostname or "", url.port or (8883 if config.encrypted else 1883), _KEEPALIVE, **session
         )
         while not client.loop():
-            if self._refusal or (self._closed.is_set() and not self._connection.connected):
+            if self._refusal or (self._closed.is_set() and not self.connected):
                 client.disconnect()
-        if self._connection.connected:
+        if self.connected:
             return "the connection was lost"
         return self._refusal or "the broker hung up; check the port, TLS, and `version`"
 
@@ -120,7 +120,7 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
             self._refusal = f"the broker refused us: {reason}"
         elif flags.session_present and self._subscribed:
             # To subscribe again would bring old retained values as news.
-            self._connection.up()
+            self._up()
         else:
             self._subscribed = False
             client.subscribe([(wanted, int(self._config.qos)) for wanted in self._filters])
@@ -131,7 +131,7 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
                 self._refusal = f"the broker refused the topic {wanted}: {reason}"
                 return
         self._subscribed = True
-        self._connection.up()
+        self._up()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         self._handoff.put((client, message.topic, message), len(message.payload))

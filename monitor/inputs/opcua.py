@@ -69,10 +69,10 @@ class OpcuaReader(ThreadedInput[tuple[float, _Values]]):
                         await self._follow(client)
                     except Exception as error:
                         # Before the goodbye, which a dead server is slow to answer.
-                        wait = self._connection.down(_cause(error))
+                        wait = self._down(_cause(error))
                         self._pass_on({})
             except Exception as error:
-                wait = self._connection.down(_cause(error) + self._hint(error))
+                wait = self._down(_cause(error) + self._hint(error))
             await asyncio.sleep(wait)
 
     def _hint(self, error: Exception) -> str:
@@ -90,7 +90,7 @@ class OpcuaReader(ThreadedInput[tuple[float, _Values]]):
         if refused:
             shown = name_some([f"{node} ({why})" for node, why in refused.items()])
             log.warning("input %s has no values for %s", self.name, shown)
-        self._connection.up()
+        self._up()
         retry_at = time.monotonic() + _RETRY_NODES_AFTER
         while True:
             await subscriber.next_report()

@@ -1,25 +1,29 @@
 """An input whose library has a thread of its own."""
 
+import logging
 from abc import abstractmethod
 from typing import Generic, TypeVar
 
+from monitor.backoff import Backoff
 from monitor.engine.ingest.wire import Intake
 from monitor.inputs.base import Input
-from monitor.inputs.connection_state import ConnectionState
 from monitor.inputs.handoff import Handoff
-from monitor.times import Now
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+_FIRST_WAIT, _MAX_WAIT = 0.5, 10.0
 
 
 class ThreadedInput(Input, Generic[T]):
-    """That thread puts what it receives into `_handoff`, and keeps `_connection` up to date."""
+    """That thread fills `_handoff`, and calls `_up` and `_down` as its server comes and goes."""
 
     def __init__(self, name: str, handoff: Handoff[T]) -> None:
         self.name = name
         self.pollable = handoff.pollable
         self._handoff = handoff
-        self._connection = ConnectionState(name)
+        self._cause: str | None = None
+        self._backoff = Backoff(_FIRST_WAIT, _MAX_WAIT)
 
     @abstractmethod
     def _deliver(self, item: T, intake: Intake) -> None: ...
@@ -31,5 +35,14 @@ class ThreadedInput(Input, Generic[T]):
                 break
         return self._handoff.settle()
 
-    def on_tick(self, intake: Intake, now: Now) -> None:
-        self.connected = self._connection.connected
+    def _up(self) -> None:
+        self.connected, self._cause = True, None
+        self._backoff.reset()
+        log.info("input %s is connected", self.name)
+
+    def _down(self, cause: str) -> float:
+        """Gives the seconds to wait before the next attempt. Each cause is logged once in an outage."""
+        if cause != self._cause:
+            log.warning("input %s is not connected, and keeps trying: %s", self.name, cause)
+        self.connected, self._cause = False, cause
+        return self._backoff.next_wait()
