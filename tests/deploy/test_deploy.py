@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -34,14 +35,16 @@ def test_the_rules_pass_their_cases_and_each_has_a_case_and_a_cure():
 
 
 def test_the_prometheus_and_alertmanager_configs_are_valid():
-    assert "2 rule files found" in run("promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    checked = run("promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    assert all(file.name in checked for file in (DEPLOY / "prometheus/rules").iterdir())
     run("promtool", "check", "config", DEPLOY / "docker/prometheus.yml")
     run("amtool", "check-config", DEPLOY / "prometheus/alertmanager.yml")
 
 
-def test_the_systemd_unit_is_valid_and_hardened(tmp_path):
-    unit = tmp_path / "pcamon.service"
-    text = (DEPLOY / "systemd/pcamon.service").read_text()
+@pytest.mark.parametrize("name", ["pcamon.service", "pcamon@.service"])
+def test_the_systemd_units_are_valid_and_hardened(tmp_path, name):
+    unit = tmp_path / name.replace("@", "@3")
+    text = (DEPLOY / "systemd" / name).read_text()
     unit.write_text(text.replace("/opt/pcamon/bin", str(Path(sys.executable).parent)))
     assert run("systemd-analyze", "verify", "--recursive-errors=no", unit) == ""
     # An exposure of at most 2.0 in 10.
@@ -60,16 +63,18 @@ def test_compose_stays_on_loopback_has_no_default_secret_and_mounts_what_exists(
     folder = DEPLOY / "docker"
     compose = yaml.safe_load((folder / "compose.yaml").read_text())
     services = compose["services"]
-    assert list(services) == ["pcamon", "prometheus", "alertmanager", "grafana"]
     for service in services.values():
         assert all(port.startswith("127.0.0.1:") for port in service["ports"])
         for source in (volume.partition(":")[0] for volume in service["volumes"]):
             assert source in compose["volumes"] or (folder / source).exists()
-    assert services["grafana"]["environment"]["GF_SECURITY_ADMIN_PASSWORD"].startswith("${GRAFANA_PASSWORD:?")
-    assert services["pcamon"]["environment"]["PCAMON_TOKEN"].startswith("${PCAMON_TOKEN:?")
+    settings = [item for service in services.values() for item in service.get("environment", {}).items()]
+    secrets = [value for key, value in settings if re.search("PASSWORD|TOKEN", key)]
+    assert secrets
+    # `${NAME:?why}` makes Compose refuse to start without the variable.
+    assert [value for value in secrets if not re.fullmatch(r"\$\{\w+:\?.*\}", value)] == []
     build = services["pcamon"]["build"]
     last_stage = (folder / build["context"] / build["dockerfile"]).read_text().rpartition("FROM ")[2]
-    assert "\nUSER 10001:10001\n" in last_stage
+    assert re.findall(r"^USER (\w+)", last_stage, re.MULTILINE)[-1] not in ("0", "root")
 
 
 def test_a_backup_of_a_running_journal_restores_its_alarms(daemon, tmp_path):

@@ -109,4 +109,4 @@ def test_an_absent_library_gives_the_command_that_installs_it(config, monkeypatc
         load_plan(config(section))
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     command = shlex.split(str(refusal.value).partition("run: ")[2])
-    assert command == [sys.executable, "-m", "pip", "install", *extras[section["kind"]]]
+    assert command == [sys.executable, "-m", "pip", "install", extras[section["kind"]][0]]

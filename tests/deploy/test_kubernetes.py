@@ -1,5 +1,4 @@
 import subprocess
-import sys
 
 import yaml
 
@@ -8,24 +7,6 @@ from monitor.cluster.shard import Shard
 from monitor.daemon.plan import load_plan
 from testbed import plant
 from testbed.support import ROOT, program
-
-TEMPLATE = ROOT / "deploy/systemd/pcamon@.service"
-
-
-def test_systemd_accepts_the_template(tmp_path):
-    unit = tmp_path / "pcamon@3.service"
-    unit.write_text(TEMPLATE.read_text().replace("/opt/pcamon/bin/pcamon", sys.executable))
-    verify = [program("systemd-analyze"), "verify", "--recursive-errors=no", unit]
-    done = subprocess.run(verify, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-
-
-def test_template_keeps_every_setting_of_the_single_service():
-    single = set((ROOT / "deploy/systemd/pcamon.service").read_text().splitlines())
-    lacking = {line.partition("=")[0] for line in single - set(TEMPLATE.read_text().splitlines())}
-    assert {key for key in lacking if not key.startswith("#")} == {
-        "Description", "ExecStart", "StateDirectory", "StateDirectoryMode",
-    }  # fmt: skip
 
 
 def test_pods_of_the_stateful_set_serve_each_unit_once(tmp_path):

@@ -1,0 +1,51 @@
+"""The Python names that the manual shows are public, so each must go on working."""
+
+import ast
+import inspect
+import pkgutil
+import re
+
+import pytest
+
+from testbed.support import ROOT
+
+PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+EXAMPLES = {
+    f"{page}:{number}": ast.parse(code)
+    for page, text in PAGES.items()
+    for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE), 1)
+}
+
+
+def imports(example):
+    """The full name of each thing that an example takes from the package."""
+    return {
+        alias.asname or alias.name: f"{node.module}.{alias.name}"
+        for node in ast.walk(example)
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("monitor")
+        for alias in node.names
+    }
+
+
+DOTTED = {name for text in PAGES.values() for name in re.findall(r"(?<![\w./-])monitor(?:\.\w+)+", text)}
+NAMES = DOTTED | {name for example in EXAMPLES.values() for name in imports(example).values()}
+
+
+def test_the_manual_still_shows_the_released_modules():
+    modules = ["tables", "analysis", "soft_sensors.fitting", "storage.model_file", "client", "demo.reactor"]
+    assert {f"monitor.{module}" for module in modules} <= NAMES
+
+
+@pytest.mark.parametrize("name", sorted(NAMES))
+def test_a_name_in_the_manual_imports(name):
+    assert pkgutil.resolve_name(name) is not None
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_the_calls_in_an_example_fit_their_signatures(example):
+    full_names = imports(EXAMPLES[example])
+    for call in (node for node in ast.walk(EXAMPLES[example]) if isinstance(node, ast.Call)):
+        written = ast.unparse(call.func)
+        if (name := full_names.get(written, written)) in NAMES:
+            keywords = dict.fromkeys(keyword.arg for keyword in call.keywords)
+            inspect.signature(pkgutil.resolve_name(name)).bind(*call.args, **keywords)
