@@ -37,7 +37,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], err: bool 
 
 
 def printable(text: str) -> str:
-    """Text from a file or the network, with nothing that a terminal would obey."""
+    """Text from a file or the network, with no control characters for a terminal to act on."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 

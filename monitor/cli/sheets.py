@@ -20,8 +20,8 @@ export_option = click.option(
 )
 
 
-def print_sheet(sheet: "Sheet", most_rows: int = 30, most_columns: int = 12) -> None:
-    header, rows, cut = sheet.excerpt(most_rows, most_columns)
+def print_sheet(sheet: "Sheet", max_rows: int = 30, max_columns: int = 12) -> None:
+    header, rows, cut = sheet.excerpt(max_rows, max_columns)
     click.echo(f"\n{printable(sheet.title)}")
     print_table(header, rows)
     if cut:

@@ -40,7 +40,7 @@ def write_analysis_report(path: str | os.PathLike[str], result: Analysis) -> Non
         Section(
             "Tables",
             [
-                Listing(matrix, wide=True, bars=range(1, len(matrix.header)), most_rows=60),
+                Listing(matrix, wide=True, bars=range(1, len(matrix.header)), max_rows=60),
                 *rest,
                 *set_aside_listing(result.set_aside),
             ],

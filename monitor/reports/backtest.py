@@ -69,7 +69,7 @@ def _listing(table: Table, scores: Scores, episodes: list[Episode]) -> Listing:
         rows.append([number, _place(table, span.start), cleared, _length(table, span), peak, suspects])
     header = ["episode", "raised", "cleared", "lasted", "peak ÷ limit", "suspects when raised"]
     cut = f"The first {_MAX_LISTED} of {len(episodes):,}." if len(episodes) > _MAX_LISTED else ""
-    return Listing(Sheet.of_rows("In order of time", header, rows), cut, wide=True, most_rows=_MAX_LISTED)
+    return Listing(Sheet.of_rows("In order of time", header, rows), cut, wide=True, max_rows=_MAX_LISTED)
 
 
 def _episode_section(

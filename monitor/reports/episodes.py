@@ -1,4 +1,4 @@
-"""For the report of a backtest: who was to blame in each alarm episode, and how they moved."""
+"""For the report of a backtest: the tags that contributed most to each alarm episode, and their trends."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -28,7 +28,7 @@ class Listing:
     wide: bool = False
     # The positions of the columns to draw as bars, on one scale.
     bars: Sequence[int] = ()
-    most_rows: int = 200
+    max_rows: int = 200
 
 
 @dataclass(frozen=True)

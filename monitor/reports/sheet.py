@@ -30,14 +30,14 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def excerpt(self, most_rows: int, most_columns: int) -> tuple[list[str], list[tuple[Any, ...]], str]:
+    def excerpt(self, max_rows: int, max_columns: int) -> tuple[list[str], list[tuple[Any, ...]], str]:
         """The header and rows of the top left corner, and words for what is left out."""
-        shown = [np.asarray(column[:most_rows], object).tolist() for column in self.columns[:most_columns]]
+        shown = [np.asarray(column[:max_rows], object).tolist() for column in self.columns[:max_columns]]
         if self.times is not None:
             shown[0] = [format_time(seconds) for seconds in shown[0]]
-        cut = [f"{most_rows} of {len(self):,} rows"] if len(self) > most_rows else []
-        cut += [f"{most_columns} of {len(self.header):,} columns"] if len(self.header) > most_columns else []
-        return self.header[:most_columns], list(zip(*shown, strict=True)), " and ".join(cut)
+        cut = [f"{max_rows} of {len(self):,} rows"] if len(self) > max_rows else []
+        cut += [f"{max_columns} of {len(self.header):,} columns"] if len(self.header) > max_columns else []
+        return self.header[:max_columns], list(zip(*shown, strict=True)), " and ".join(cut)
 
 
 def by_row(title: str, table: Table, rows: Indices, header: list[str], columns: list[Column]) -> Sheet:

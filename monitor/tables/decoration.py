@@ -1,4 +1,4 @@
-"""Rows that are there for the eye: empty ones, totals, footers and repeated headers."""
+"""Rows that hold no data: empty ones, totals, footers and repeated headers."""
 
 import numpy as np
 import polars as pl

@@ -31,7 +31,7 @@ class GrowingMatrix:
 
 
 def keep_columns(values: Array, columns: Sequence[int]) -> Array:
-    """The rising `columns` of a C-ordered array, packed into its own memory. This spoils `values`."""
+    """The rising `columns` of a C-ordered array, packed into its own memory. This overwrites `values`."""
     if len(columns) == values.shape[1]:
         return values
     packed = values.reshape(-1)[: len(values) * len(columns)].reshape(len(values), len(columns))
@@ -41,7 +41,7 @@ def keep_columns(values: Array, columns: Sequence[int]) -> Array:
 
 
 def keep_rows(values: Array, keep: Mask) -> Array:
-    """The rows to `keep`, moved up in the array's own memory. This spoils `values`."""
+    """The rows to `keep`, moved up in the array's own memory. This overwrites `values`."""
     rows = np.flatnonzero(keep)
     packed = values[: len(rows)]
     for start in range(0, len(rows), _STEP):

@@ -37,7 +37,7 @@ def is_number(text: str) -> bool:
 
 
 def readings(text: str) -> dict[str, float]:
-    """What a cell is worth under each decimal mark that fits it. Empty where it is no number."""
+    """A cell's value under each decimal mark that fits it. Empty where it is no number."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-").strip(" \t\r\n\0").lower()
     if (truth := _BOOLEANS.get(text)) is not None:
         return {".": truth, ",": truth}

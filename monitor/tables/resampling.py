@@ -70,7 +70,7 @@ def from_changes(outline: Table, changes: Changes, options: ReadOptions) -> Tabl
 
 
 def from_rows(table: Table, times: Array, period: float, max_age: float | None) -> Table:
-    """An empty cell (NaN) is no news of its tag; an infinite one is a bad reading."""
+    """An empty cell (NaN) leaves its tag unchanged; an infinite one is a bad reading."""
     stamps = np.unique(times)
     if max_age is not None:
         assembler = Assembler(len(table.tags), period, max_age)
@@ -113,7 +113,7 @@ def _polled_ages(n_tags: int, columns: Indices, gaps: Array) -> Array:
 
 
 def _silence(stamps: Array, period: float, in_step: bool) -> float:
-    """How long no news of any tag may last before it is an outage."""
+    """How long all tags may go without a reading before it is an outage."""
     if len(stamps) < 2:
         return period
     steps = np.diff(stamps)

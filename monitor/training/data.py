@@ -1,6 +1,5 @@
 """Which rows and tags of a table to learn from, and why not the rest."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -14,7 +13,7 @@ from monitor.preprocess.imputation import draw_missing
 from monitor.preprocess.rows import Rows, TagValues
 from monitor.preprocess.screening import MAX_MISSING, ColumnProfile, count_missing, profile, screen
 from monitor.records import RECORDED_ALARM, RECORDED_STOP, Array, Indices, Table
-from monitor.times import format_duration, sampling_period
+from monitor.times import format_duration, sampling_period, to_samples
 from monitor.training.forecast import longest_delay
 
 _RECORDED = {
@@ -131,7 +130,7 @@ def _running(table: Table, settings: Settings, period: float | None) -> Running 
     if settings.settle:
         if period is None:
             raise InputError("settle is a duration, but the rows have no steady clock; give them times")
-        settle = math.ceil(float(settings.settle) / period - 1e-9)
+        settle = to_samples(f"{float(settings.settle):f}s", period, "settle")
     typed = Running.parse(settings.running)
     when = zip(typed.when, table.columns(typed.tags), strict=True)
     return Running(tuple(Condition(table.tags[at], test.sign, test.value) for test, at in when), settle)
