@@ -5,7 +5,7 @@ from monitor.engine.state import UnitState
 from monitor.records import Arrivals
 from monitor.times import Now
 from testbed import plant
-from tests.engine.driver import Driver
+from testbed.driver import Driver
 
 
 def test_a_fault_in_one_unit_raises_an_alarm_and_never_stops_the_others():

@@ -17,8 +17,8 @@ from monitor.engine.state import UnitState
 from monitor.records import Table
 from monitor.tables import write_csv
 from testbed import plant
+from testbed.driver import Driver
 from testbed.support import eventually, pcamon_json
-from tests.engine.driver import Driver
 
 NAN = float("nan")
 RUNNING = Running.parse(["FI101 > 20"], settle=4)

@@ -12,7 +12,7 @@ from monitor.engine.state import UnitState
 from monitor.errors import InputError
 from monitor.storage.unit_state import decode_state
 from testbed import plant
-from tests.engine.driver import Driver
+from testbed.driver import Driver
 
 NAN = float("nan")
 RAISED, CLEARED = ("process", "raised"), ("process", "cleared")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from testbed import plant
-from tests.engine.driver import Driver
+from testbed.driver import Driver
 
 ROWS = plant.shift((400, {}))
 NONE = np.full(400, np.nan)

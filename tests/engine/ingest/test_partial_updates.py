@@ -13,9 +13,9 @@ from monitor.demo.reactor import TAGS
 from monitor.engine.state import UnitState
 from testbed import plant
 from testbed.changes import changes_of, scored, send, write_long
+from testbed.driver import Driver
 from testbed.plant import START
 from testbed.support import pcamon
-from tests.engine.driver import Driver
 
 
 def minutely(**options):

@@ -5,8 +5,8 @@ import pytest
 
 from testbed import plant
 from testbed.changes import changes_of, scored, send
+from testbed.driver import Driver
 from testbed.plant import PERIOD, START
-from tests.engine.driver import Driver
 
 ROWS = plant.shift((200, {}))
 

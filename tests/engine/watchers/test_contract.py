@@ -13,7 +13,7 @@ from monitor.records import Table
 from monitor.soft_sensors.fitting import fit_soft_sensor
 from monitor.storage.unit_state import decode_state
 from testbed import plant
-from tests.engine.driver import Driver
+from testbed.driver import Driver
 
 CALM = plant.shift((900, {}), seed=3)
 

@@ -11,8 +11,8 @@ from monitor.demo.reactor import TAGS, Reactor
 from monitor.records import Table
 from monitor.soft_sensors.fitting import fit_soft_sensor
 from testbed import plant
+from testbed.driver import Driver
 from testbed.support import pcamon
-from tests.engine.driver import Driver
 
 TARGET = TAGS.index("AI102")
 
