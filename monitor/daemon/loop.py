@@ -117,6 +117,9 @@ class Daemon:
     def finish(self) -> None:
         """For a clean stop only. After a failure, the states may not match what the source has read."""
         self._source.finish()
+        # A tick may change a state without an event or a score.
+        self._units.touch_all()
+        self._publish(self._clock())
         self.store.release(self.units)
 
     def close(self) -> None:

@@ -40,6 +40,8 @@ class Units:
             self._gather(unit, unit.flush())
             self._changed[name] = unit.state
         for name, state in states.items():
+            # If the unit comes back, no watcher may believe that its alarm still stands.
+            state.engine = None
             for alarm in list(state.alarms):
                 board = Board(name, state.model or "", state.alarms, {})
                 self.record(name, state, [board.retire(alarm, "the unit is no longer configured", now.wall)])
@@ -69,6 +71,9 @@ class Units:
         if events:
             self._events += events
             self._changed[name] = state
+
+    def touch_all(self) -> None:
+        self._changed.update((name, unit.state) for name, unit in self.by_name.items())
 
     def take(self) -> tuple[list[Event], dict[str, UnitState]]:
         taken = self._events, self._changed

@@ -1,4 +1,4 @@
-"""All that a unit remembers. A reload carries it over, and a checkpoint stores it."""
+"""All that a unit remembers. A reload carries it over, and a store saves it."""
 
 from typing import Any
 

@@ -1,9 +1,11 @@
-"""The journal: every event, and each alarm's present state, in SQLite."""
+"""The journal: every event, and each unit's state, in SQLite."""
 
 import fcntl
 import logging
+import math
 import sqlite3
 import threading
+import zlib
 from collections import deque
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -11,27 +13,37 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
+from msgspec.structs import replace
 
+from monitor import codec
 from monitor.alarms.events import Event
 from monitor.engine.state import UnitState
 from monitor.errors import InputError, PcamonError
+from monitor.storage.unit_state import decode_state
 from monitor.times import Now
 
 log = logging.getLogger(__name__)
 
-SCHEMA_VERSION = 1
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE events (id INTEGER PRIMARY KEY, recorded REAL NOT NULL, unit TEXT NOT NULL, body BLOB NOT NULL);
-CREATE INDEX events_by_unit ON events (unit, id);
-CREATE TABLE alarms (unit TEXT, alarm TEXT, body BLOB NOT NULL, PRIMARY KEY (unit, alarm));
-CREATE TABLE units (unit TEXT PRIMARY KEY, model TEXT, stopped INTEGER NOT NULL);
-CREATE TABLE cursors (reader TEXT PRIMARY KEY, id INTEGER NOT NULL);
-CREATE TABLE identity (name TEXT NOT NULL);
-INSERT INTO identity VALUES (lower(hex(randomblob(8))));
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
+# Each takes a journal from one version to the next. An empty file is at version 0.
+_MIGRATIONS = (
+    """
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY, recorded REAL NOT NULL, unit TEXT NOT NULL, body BLOB NOT NULL
+    );
+    CREATE INDEX events_by_unit ON events (unit, id);
+    CREATE TABLE alarms (unit TEXT, alarm TEXT, body BLOB NOT NULL, PRIMARY KEY (unit, alarm));
+    CREATE TABLE units (unit TEXT PRIMARY KEY, model TEXT, stopped INTEGER NOT NULL);
+    CREATE TABLE cursors (reader TEXT PRIMARY KEY, id INTEGER NOT NULL);
+    CREATE TABLE identity (name TEXT NOT NULL);
+    INSERT INTO identity VALUES (lower(hex(randomblob(8))));
+    """,
+    # A whole `UnitState` but for its alarms. What is in `alarms` and `units` outlasts damage to it.
+    "CREATE TABLE states (unit TEXT PRIMARY KEY, checksum INTEGER NOT NULL, body BLOB NOT NULL);",
+)
+SCHEMA_VERSION = len(_MIGRATIONS)
+# A state that changes with no event is saved after this many seconds, or later where many wait their turn.
+_SAVE_AFTER = 10.0
+_STATE_BYTES_PER_TICK = 200_000
 # While the disk fails, this many events wait in memory.
 MAX_UNSAVED = 100_000
 _PRUNE_EVERY = 5.0
@@ -51,8 +63,10 @@ class Journal:
         self._lock = threading.Lock()
         self._unsaved: deque[tuple[int, float, str, bytes]] = deque(maxlen=MAX_UNSAVED)
         self._unsaved_alarms: dict[tuple[str, str], bytes | None] = {}
-        self._unsaved_units: dict[str, tuple[str | None, bool]] = {}
-        self._saved_units: dict[str, tuple[str | None, bool]] = {}
+        self._unsaved_units: dict[str, tuple[str | None, bool, bytes]] = {}
+        # The states that have changed since they were saved, and the tick since when. The oldest is first.
+        self._changed: dict[str, tuple[UnitState, float]] = {}
+        self._last_tick = -math.inf
         self._next_prune = 0.0
         try:
             try:
@@ -80,8 +94,8 @@ class Journal:
             db.execute("PRAGMA synchronous = FULL")
             # In KiB. Only the newest pages are used often, and the system caches the rest.
             db.execute("PRAGMA cache_size = -256")
-            if version == 0:
-                db.executescript(_SCHEMA)
+            if steps := "".join(_MIGRATIONS[version:]):
+                db.executescript(f"BEGIN; {steps} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;")
         except Exception:
             db.close()
             raise
@@ -89,23 +103,37 @@ class Journal:
 
     def claim(self, units: Collection[str]) -> dict[str, UnitState]:
         with self._lock:
-            rows = self._db.execute("SELECT unit, model, stopped FROM units")
-            known = {unit: (model, bool(stopped)) for unit, model, stopped in rows} | self._unsaved_units
             rows = self._db.execute("SELECT unit, alarm, body FROM alarms")
             bodies = {(unit, alarm): body for unit, alarm, body in rows} | self._unsaved_alarms
-        alarms = [msgspec.json.decode(body, type=Event) for body in bodies.values() if body]
-        states = {unit: UnitState() for unit in (*units, *(event.unit for event in alarms))}
-        for unit in states.keys() & known.keys():
-            states[unit].model, states[unit].stopped = self._saved_units[unit] = known[unit]
+            alarms = [msgspec.json.decode(body, type=Event) for body in bodies.values() if body]
+            states = {event.unit: UnitState() for event in alarms} | {u: self._load(u) for u in units}
+            for unit, state in states.items():
+                row = self._db.execute("SELECT model, stopped FROM units WHERE unit = ?", (unit,)).fetchone()
+                if row := self._unsaved_units.get(unit, row):
+                    state.model, state.stopped = row[0], bool(row[1])
         for event in alarms:
             states[event.unit].alarms[event.alarm] = event
         return states
 
+    def _load(self, unit: str) -> UnitState:
+        if unit in self._unsaved_units:
+            return decode_state(self._unsaved_units[unit][2])
+        try:
+            row = self._db.execute("SELECT checksum, body FROM states WHERE unit = ?", (unit,)).fetchone()
+            if row and row[0] != zlib.crc32(row[1]):
+                raise ValueError("its checksum is wrong")
+            return decode_state(row[1]) if row else UnitState()
+        except (sqlite3.Error, TypeError, ValueError) as error:
+            log.error("unit %s keeps its alarms, but its saved history is damaged: %s", unit, error)
+            return UnitState()
+
     def commit(self, events: list[Event], changed: Mapping[str, UnitState], wall: float) -> list[Event]:
+        """Only the units with events are saved at once. The others take turns, in `on_tick`."""
         for unit, state in changed.items():
-            if self._saved_units.get(unit) != (state.model, state.stopped):
-                self._saved_units[unit] = self._unsaved_units[unit] = state.model, state.stopped
-        if not events and not self._unsaved_units:
+            waiting = self._changed.get(unit)
+            if waiting is None or waiting[0] is not state:
+                self._changed[unit] = state, self._last_tick
+        if not events:
             return []
         with self._lock:
             for event in events:
@@ -113,16 +141,33 @@ class Journal:
                 body = msgspec.json.encode(event)
                 self._unsaved.append((event.id, wall, event.unit, body))
                 self._unsaved_alarms[event.unit, event.alarm] = None if event.state == "normal" else body
+                self._stage(event.unit)
             if not self.problem:
                 self._save()
         return events
 
     def release(self, units: Collection[str]) -> None:
-        """Each commit has saved all that a journal keeps of a unit."""
+        with self._lock:
+            if sum(map(self._stage, units)):
+                self._save()
+
+    def _stage(self, unit: str) -> int:
+        """Put a unit's state in the next transaction, if it has changed. Gives the bytes that this adds."""
+        if unit not in self._changed:
+            return 0
+        state, _ = self._changed.pop(unit)
+        body = codec.encode(replace(state, alarms={}))
+        self._unsaved_units[unit] = state.model, state.stopped, body
+        return len(body)
 
     def on_tick(self, now: Now) -> None:
+        self._last_tick, staged = now.steady, 0
         with self._lock:
-            if self.problem:
+            for unit, (_, since) in list(self._changed.items()):
+                if now.steady - since < _SAVE_AFTER or staged > _STATE_BYTES_PER_TICK:
+                    break
+                staged += self._stage(unit)
+            if staged or self.problem:
                 self._save()
             if now.steady >= self._next_prune:
                 self._next_prune = now.steady + _PRUNE_EVERY
@@ -139,8 +184,11 @@ class Journal:
                 db.executemany(
                     "DELETE FROM alarms WHERE unit = ? AND alarm = ?", [a[:2] for a in alarms if not a[2]]
                 )
-                units = [(unit, *stored) for unit, stored in self._unsaved_units.items()]
-                db.executemany("INSERT OR REPLACE INTO units VALUES (?, ?, ?)", units)
+                for unit, (model, stopped, body) in self._unsaved_units.items():
+                    db.execute("INSERT OR REPLACE INTO units VALUES (?, ?, ?)", (unit, model, stopped))
+                    db.execute(
+                        "INSERT OR REPLACE INTO states VALUES (?, ?, ?)", (unit, zlib.crc32(body), body)
+                    )
         except sqlite3.Error as error:
             if not self.problem:
                 log.error("cannot write the journal %s: %s; alarms are still published", self._path, error)

@@ -25,8 +25,8 @@ class Store(Protocol):
     def claim(self, units: Collection[str]) -> dict[str, UnitState]:
         """Take these units from whoever had them, and give each one's state, or a fresh one.
 
-        A state has at least the model, the open alarms and whether the unit is stopped. A store that is not
-        `shared` adds every other unit that has an open alarm, since nobody else would clear it.
+        After a crash it is no older than the unit's last event. A store that is not `shared` adds every
+        other unit that has an open alarm, with no history, since nobody else would clear it.
         """
 
     def commit(self, events: list[Event], changed: Mapping[str, UnitState], wall: float) -> list[Event]:

@@ -1,14 +1,83 @@
 import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from monitor.client import Subscriber
+from monitor.engine.ingest.order import Position
+from monitor.storage.journal import Journal
+from monitor.times import Now
 from testbed import plant, trials
 from testbed.support import eventually, pcamon
 
 UPSET = plant.shift((50, {}), (30, plant.FAULT))
+
+
+def saved_units(folder):
+    with closing(sqlite3.connect(folder / "journal.sqlite")) as db:
+        return db.execute("SELECT count(*) FROM states").fetchone()[0]
+
+
+def test_a_restart_goes_on_with_the_delay_and_knows_what_it_has_seen(daemon):
+    whole = daemon().start()
+    whole.feed(UPSET)
+    (raised,) = whole.api.events()
+    whole.stop()
+    shutil.rmtree(whole.folder / "state")
+    cut = round((raised.time.timestamp() - plant.START) / plant.PERIOD)
+    whole.start().feed(UPSET[:cut])
+    whole.stop()
+    whole.start().send(*(plant.sample(row, n) for n, row in enumerate(UPSET) if n >= cut - 2))
+    eventually(whole.api.events)
+    (again,) = whole.api.events()
+    assert (again.time, again.statistics["q"].value) == (
+        raised.time,
+        pytest.approx(raised.statistics["q"].value),
+    )
+    assert whole.metric("pcamon_samples_skipped_total", reason="duplicate") == 2
+
+
+def test_states_that_change_with_no_event_are_saved_a_few_at_each_tick(tmp_path):
+    with closing(Journal(tmp_path, keep=3600, max_events=10)) as journal:
+        states = journal.claim([f"{number:0>3}" for number in range(100)])
+        for state in states.values():
+            state.model, state.position = "m" * 10_000, Position(seq=7.0)
+        journal.on_tick(Now(0, 0))
+        saved = []
+        for second in range(1, 16):
+            journal.commit([], states, 0)
+            journal.on_tick(Now(second, second))
+            saved.append(saved_units(tmp_path))
+    assert saved == [0] * 9 + [20, 40, 60, 80, 100, 100]
+    with closing(Journal(tmp_path, keep=3600, max_events=10)) as journal:
+        assert {state.position.seq for state in journal.claim(states).values()} == {7}
+
+
+@pytest.mark.parametrize("damage", ["body = substr(body, 1, 100)", "body = 7", "checksum = 0, body = x''"])
+def test_a_damaged_state_does_not_lose_the_open_alarms(daemon, damage):
+    live = daemon().start()
+    live.feed(UPSET)
+    live.stop()
+    with closing(sqlite3.connect(live.folder / "state/journal.sqlite")) as db, db:
+        db.execute(f"UPDATE states SET {damage}")
+    assert [alarm.alarm for alarm in live.start().api.alarms()] == ["process"]
+    live.feed(plant.shift((150, {})), len(UPSET))
+    assert live.story() == [("process", "raised"), ("process", "cleared")]
+
+
+def test_a_unit_that_is_removed_in_alarm_and_comes_back_raises_it_again(daemon):
+    live = daemon().start()
+    live.feed(UPSET)
+    units = live.config["units"]
+    for config in ({"other": units["reactor"]}, units):
+        live.config["units"] = config
+        assert live.reload()
+    live.feed(UPSET[-30:], len(UPSET))
+    assert [word for _, word in live.story()] == ["raised", "cleared", "raised"]
 
 
 def test_two_daemons_cannot_share_a_state_dir(daemon):

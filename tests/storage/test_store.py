@@ -99,7 +99,7 @@ def test_each_event_comes_back_once_with_its_id_and_in_its_units_order(start):
 
 def test_an_event_that_came_back_outlasts_a_crash_with_its_state(start):
     first = start("a")
-    first.states["a"].model = "m"
+    first.states["a"].model, first.states["a"].position.seq = "m", 7.0
     (event,) = first.commit(first.event("a"))
     # Nothing may be saved on the way out, so only the connection or the lock is let go.
     store, first.closed = first.store, True
@@ -107,7 +107,7 @@ def test_an_event_that_came_back_outlasts_a_crash_with_its_state(start):
 
     second = start("a")
     state = second.states["a"]
-    assert (state.model, state.alarms["process"].state) == ("m", "acknowledged")
+    assert (state.model, state.alarms["process"].state, state.position.seq) == ("m", "acknowledged", 7)
     assert (second.store.name, decoded(second.store.events(0, 10))) == (store.name, [event])
     second.commit(second.event("a", active=False))
     second.store.release(["a"])

@@ -42,7 +42,10 @@ def test_a_journal_gives_its_history_and_goes_on(daemon):
     live = daemon(units=UNITS, journal={"keep": "36500d"})
     (live.folder / "state").mkdir()
     shutil.copy(V1 / "journal.sqlite", live.folder / "state")
-    live.start().feed(CALM, 35)
+    assert [(alarm.state, alarm.by) for alarm in live.start().api.alarms()] == [("acknowledged", "shift A")]
+    live.feed(CALM[:2], 35)
+    live.stop()
+    live.start().feed(CALM[2:], 37)
     assert live.story() == [("process", word) for word in ("raised", "acknowledged", "cleared")]
 
 
