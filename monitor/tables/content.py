@@ -17,6 +17,9 @@ from monitor.tables.roles import Roles, find_roles
 from monitor.tables.sheet import RawSheet
 from monitor.tables.words import counted, default_name
 
+# Each column costs some kilobytes before its first row is read.
+MAX_COLUMNS = 50_000
+
 
 @dataclass
 class Content:
@@ -36,6 +39,11 @@ class Content:
 
 
 def read_content(sheet: RawSheet, options: ReadOptions) -> Content:
+    if len(sheet.names) > MAX_COLUMNS:
+        raise TableError(
+            f"{sheet.place} has {len(sheet.names):,} columns, and a table may have {MAX_COLUMNS:,}; "
+            "export fewer tags, or if each row is a tag, swap rows and columns"
+        )
     first = next(sheet.blocks, None)
     if first is None or first.is_empty():
         raise TableError(f"{sheet.place} has no rows of numbers")

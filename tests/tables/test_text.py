@@ -195,3 +195,10 @@ def test_a_late_point_among_decimal_commas_groups_thousands(read, small_blocks, 
     rows = [["13.03.2026 22:00", f"{row},5", "1.234" if row == 150 else "999"] for row in range(200)]
     text = "".join(separator.join(f'"{cell}"' for cell in row) + "\n" for row in [["time", "a", "b"], *rows])
     assert read(text).values.tolist() == [[row + 0.5, 1234 if row == 150 else 999] for row in range(200)]
+
+
+def test_a_file_with_too_many_columns_is_refused_before_its_rows_are_parsed(read, monkeypatch):
+    monkeypatch.delattr("polars.read_csv")
+    names = ",".join(f"T{number}" for number in range(200_000))
+    with pytest.raises(TableError, match="has 200,000 columns, and a table may have 50,000"):
+        read(names + "\n" + (",".join(["1.5"] * 200_000) + "\n") * 3)
