@@ -1,6 +1,6 @@
 """The `pcamon` command. Each module here defines one `command`: parse, call, print.
 
-They import NumPy and the rest inside the command, so that `--help` stays quick.
+A module is imported only when its command is called, so that `pcamon --help` does not wait for NumPy.
 """
 
 import os
@@ -11,31 +11,36 @@ import click
 
 from monitor.errors import InputError, PcamonError
 
-COMMANDS = [
-    "demo",
-    "train",
-    "score",
-    "inspect",
-    "compare",
-    "convert",
-    "run",
-    "check",
-    "replay",
-    "alarms",
-    "keys",
-    "analyze",
-    "regress",
-]
+COMMANDS = {
+    "demo": "See it all work on a simulated reactor, with no set-up.",
+    "train": "Fit a monitor on normal operation and set its limits.",
+    "score": "Backtest files through the same engine as the daemon.",
+    "inspect": "Show what a model is, and what it was trained on.",
+    "compare": "Show two models' alarms on the same data, and what changed.",
+    "convert": "Write data files as pcamon reads them: one wide table, oldest row first.",
+    "run": "Run the daemon. SIGHUP reloads it, and SIGTERM stops it.",
+    "check": "Validate a config and its models without starting.",
+    "replay": "Publish files as live samples, once the daemon is listening.",
+    "alarms": "Work with a running daemon's alarms.",
+    "keys": "Make a CURVE key pair for ZeroMQ: NAME.key and NAME.key_secret.",
+    "analyze": "Find the principal components or factors of a table, and rank its rows.",
+    "regress": "Fit a soft sensor: predict lab values from the other tags.",
+}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
+        return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"monitor.cli.{cmd_name}").command
+        command.help = COMMANDS[cmd_name]
         return command
 
 

@@ -5,16 +5,13 @@ import getpass
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from monitor.cli.curve import curve_options
-from monitor.cli.printing import FILE, json_option, print_json, print_table, printable
-
-if TYPE_CHECKING:
-    from monitor.alarms.events import Event
-    from monitor.client import Api
+from monitor.alarms.events import Event
+from monitor.cli.printing import FILE, curve_options, json_option, print_json, print_table, printable
+from monitor.client import Api, Subscriber
 
 Command = Callable[..., None]
 
@@ -27,8 +24,6 @@ def _with_api(command: Command) -> Command:
     @json_option
     @functools.wraps(command)
     def connected(url: str, token_file: Path | None, **options: Any) -> None:
-        from monitor.client import Api
-
         token = token_file.read_text("utf-8-sig").strip() if token_file else os.environ.get("PCAMON_TOKEN")
         command(Api(url, token), **options)
 
@@ -43,21 +38,19 @@ def _action(command: Command) -> Command:
     return click.argument("unit")(_with_api(command))
 
 
-def _show(event: "Event", as_json: bool) -> None:
+def _show(event: Event, as_json: bool) -> None:
     if as_json:
         print_json(event)
     else:
         click.echo(printable(f"{event.id:>5} {event.time:%Y-%m-%dT%H:%M:%SZ} {event.summary()}"))
 
 
-@click.group()
-def command() -> None:
-    """Work with a running daemon's alarms."""
+command = click.Group()
 
 
 @command.command("list")
 @_with_api
-def list_alarms(api: "Api", as_json: bool) -> None:
+def list_alarms(api: Api, as_json: bool) -> None:
     """The alarms that are not normal."""
     alarms = api.alarms()
     if as_json:
@@ -87,7 +80,7 @@ def list_alarms(api: "Api", as_json: bool) -> None:
 )
 @click.option("--limit", type=click.IntRange(1, 10_000), default=100)
 @_with_api
-def history(api: "Api", unit: str | None, after: int | None, limit: int, as_json: bool) -> None:
+def history(api: Api, unit: str | None, after: int | None, limit: int, as_json: bool) -> None:
     """The latest events, oldest first."""
     events = api.events(after or 0, limit, unit, newest=after is None)
     if as_json:
@@ -105,7 +98,7 @@ def history(api: "Api", unit: str | None, after: int | None, limit: int, as_json
 @curve_options
 @_with_api
 def watch(
-    api: "Api",
+    api: Api,
     connect: str | None,
     after: int | None,
     key: Path | None,
@@ -113,8 +106,6 @@ def watch(
     as_json: bool,
 ) -> None:
     """Print events as they happen, each once and in order."""
-    from monitor.client import Subscriber
-
     start = api.last_id() if after is None else after
     with Subscriber(connect, api, after=start, key=key, server_key=server_key) as events:
         try:
@@ -126,7 +117,7 @@ def watch(
 
 @command.command()
 @_action
-def ack(api: "Api", unit: str, alarm: str, by: str, reason: str | None, as_json: bool) -> None:
+def ack(api: Api, unit: str, alarm: str, by: str, reason: str | None, as_json: bool) -> None:
     """Acknowledge a unit's alarm: the process alarm, unless ALARM names another."""
     _show(api.acknowledge(unit, alarm, by, reason), as_json)
 
@@ -137,7 +128,7 @@ def ack(api: "Api", unit: str, alarm: str, by: str, reason: str | None, as_json:
 )
 @_action
 def shelve(
-    api: "Api", unit: str, alarm: str, by: str, reason: str | None, duration: str, as_json: bool
+    api: Api, unit: str, alarm: str, by: str, reason: str | None, duration: str, as_json: bool
 ) -> None:
     """Keep an alarm from asking for attention, for a while."""
     _show(api.shelve(unit, alarm, by, duration, reason), as_json)
@@ -145,6 +136,6 @@ def shelve(
 
 @command.command()
 @_action
-def unshelve(api: "Api", unit: str, alarm: str, by: str, reason: str | None, as_json: bool) -> None:
+def unshelve(api: Api, unit: str, alarm: str, by: str, reason: str | None, as_json: bool) -> None:
     """End a shelf early."""
     _show(api.unshelve(unit, alarm, by, reason), as_json)

@@ -5,15 +5,19 @@ from typing import Any
 
 import click
 
+from monitor.analysis.analyzing import METHODS, RANKINGS, analyze
 from monitor.cli.printing import data_argument, json_option, print_json, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
+from monitor.preprocess.scaling import SCALES
+from monitor.reports.analysis_sheets import analysis_headline, analysis_sheets
+from monitor.tables import ReadOptions
 
 
 @click.command()
 @data_argument
-@click.option("--method", type=click.Choice(["pca", "factor"]), default="pca")
-@click.option("--scale", type=click.Choice(["auto", "center", "minmax", "sum"]), default="auto")
+@click.option("--method", type=click.Choice(METHODS), default="pca")
+@click.option("--scale", type=click.Choice(SCALES), default="auto")
 @click.option(
     "--log", multiple=True, metavar="TAG", help="Take the natural log of this tag first; repeatable."
 )
@@ -26,7 +30,7 @@ from monitor.cli.sheets import export_option, export_sheets, print_remarks, prin
 @click.option("--exclude", multiple=True, metavar="TAG", help="Leave this tag out; repeatable.")
 @click.option(
     "--rank",
-    type=click.Choice(["eigenvalue", "sum"]),
+    type=click.Choice(RANKINGS),
     help="Rank the rows: by scores weighted by eigenvalue, or by the sum of scores on the loadings.",
 )
 @click.option("--rotate/--no-rotate", default=True, help="Rotate factors by varimax.")
@@ -36,16 +40,12 @@ from monitor.cli.sheets import export_option, export_sheets, print_remarks, prin
 @json_option
 def command(
     data: tuple[Path, ...],
-    reading: Any,
+    reading: ReadOptions,
     export: Path | None,
     report: Path | None,
     as_json: bool,
     **choices: Any,
 ) -> None:
-    """Find the principal components or factors of a table, and rank its rows."""
-    from monitor.analysis import analyze
-    from monitor.reports.analysis_sheets import analysis_headline, analysis_sheets
-
     protect(data, [report])
     result = analyze(read(data, reading), **choices)
     if export:

@@ -1,24 +1,19 @@
 """A backtest's summary, for JSON and for the terminal."""
 
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from monitor.cli.printing import print_table
-
-if TYPE_CHECKING:
-    from monitor.engine.backtest import Backtest, Detection
+from monitor.engine.backtest import Backtest, Detection
+from monitor.times import format_duration, format_time
 
 _EPISODES_SHOWN = 30
 
 
-def summarise(result: "Backtest", detection: "Detection | None") -> dict[str, Any]:
-    from collections import Counter
-
-    from msgspec.structs import asdict
-
-    from monitor.times import format_time
-
+def summarise(result: Backtest, detection: Detection | None) -> dict[str, Any]:
     return {
         "rows": len(result.scores),
         "quality": Counter(result.scores.quality.tolist()),
@@ -34,8 +29,6 @@ def summarise(result: "Backtest", detection: "Detection | None") -> dict[str, An
 
 
 def print_summary(summary: dict[str, Any], err: bool) -> None:
-    from monitor.times import format_duration
-
     def share(key: str) -> str:
         return "none" if summary[key] is None else f"{summary[key]:.2%}"
 
@@ -70,8 +63,6 @@ def print_summary(summary: dict[str, Any], err: bool) -> None:
 
 
 def _episode_row(episode: dict[str, Any]) -> list[str]:
-    from monitor.times import format_duration
-
     length = format_duration(episode["seconds"]) if episode["start"] else f"{episode['rows']} rows"
     suspects = episode["message"]
     if episode["alarm"] == "process":

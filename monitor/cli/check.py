@@ -5,15 +5,13 @@ from pathlib import Path
 import click
 
 from monitor.cli.printing import FILE, print_table, printable
+from monitor.daemon.plan import load_plan
+from monitor.times import format_duration
 
 
 @click.command()
 @click.argument("config", type=FILE)
 def command(config: Path) -> None:
-    """Validate a config and its models without starting."""
-    from monitor.daemon.plan import load_plan
-    from monitor.times import format_duration
-
     specs = load_plan(config).specs.values()
     print_table(
         ["unit", "model", "tags", "period", "on_delay", "off_delay", "no_data_after"],

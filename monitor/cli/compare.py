@@ -1,17 +1,19 @@
 """`pcamon compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
+from monitor.baseline import Baseline
 from monitor.cli.backtest_summary import print_summary, summarise
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, print_table, printable
 from monitor.cli.reading import read, read_options
-
-if TYPE_CHECKING:
-    from monitor.comparison import Comparison
-    from monitor.tables import ReadOptions
+from monitor.comparison import Comparison, compare, in_mode
+from monitor.engine.backtest import backtest
+from monitor.records import name_some
+from monitor.storage.model_file import read_model
+from monitor.tables import ReadOptions
 
 _TAGS_SHOWN = 15
 
@@ -22,15 +24,7 @@ _TAGS_SHOWN = 15
 @data_argument
 @json_option
 @read_options
-def command(old: Path, new: Path, data: tuple[Path, ...], as_json: bool, reading: "ReadOptions") -> None:
-    """Show two models' alarms on the same data, and what changed."""
-    from msgspec.structs import asdict
-
-    from monitor.baseline import Baseline
-    from monitor.comparison import compare
-    from monitor.engine.backtest import backtest
-    from monitor.storage.model_file import read_model
-
+def command(old: Path, new: Path, data: tuple[Path, ...], as_json: bool, reading: ReadOptions) -> None:
     models = {"old": read_model(old, Baseline), "new": read_model(new, Baseline)}
     table = read(data, reading)
     summaries = {
@@ -50,10 +44,7 @@ def command(old: Path, new: Path, data: tuple[Path, ...], as_json: bool, reading
     _print_changes(changes)
 
 
-def _print_changes(changes: "Comparison") -> None:
-    from monitor.comparison import in_mode
-    from monitor.records import name_some
-
+def _print_changes(changes: Comparison) -> None:
     if changes.modes:
         print_table(["old mode", "new mode"], ([old or "-", new or "-"] for old, new in changes.modes))
         click.echo()

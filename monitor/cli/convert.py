@@ -1,25 +1,19 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from monitor.cli.printing import FILE, data_argument, printable
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
-
-if TYPE_CHECKING:
-    from monitor.tables import ReadOptions
+from monitor.tables import ReadOptions, write_csv
+from monitor.tables.words import counted
 
 
 @click.command("convert")
 @data_argument
 @click.option("-o", "--output", type=FILE, metavar="OUT.csv", help="Where to write.  [default: stdout]")
 @read_options
-def command(data: tuple[Path, ...], output: Path | None, reading: "ReadOptions") -> None:
-    """Write data files as pcamon reads them: one wide table, oldest row first."""
-    from monitor.tables import write_csv
-    from monitor.tables.words import counted
-
+def command(data: tuple[Path, ...], output: Path | None, reading: ReadOptions) -> None:
     protect(data, [output])
     table = read(data, reading)
     write_csv(dict(zip(table.tags, table.values.T, strict=True)), output, table.times)

@@ -1,28 +1,22 @@
 """`pcamon inspect`: what a model is, and what it was trained on."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from monitor.baseline import Baseline
 from monitor.cli.model_summary import describe, longest_holds, print_fields, print_summary
 from monitor.cli.printing import FILE, json_option, print_json, print_table
+from monitor.soft_sensors import SoftSensor
+from monitor.storage.model_file import read_model
 from monitor.times import format_duration
-
-if TYPE_CHECKING:
-    from monitor.baseline import Baseline
-    from monitor.soft_sensors import SoftSensor
 
 
 @click.command()
 @click.argument("model", type=FILE)
 @json_option
 def command(model: Path, as_json: bool) -> None:
-    """Show what a model is, and what it was trained on."""
-    from monitor.baseline import Baseline
-    from monitor.soft_sensors import SoftSensor
-    from monitor.storage.model_file import read_model
-
     content, model_id = read_model(model, Baseline | SoftSensor)
     if isinstance(content, SoftSensor):
         _show_soft_sensor(content, model_id, as_json)
@@ -33,7 +27,7 @@ def command(model: Path, as_json: bool) -> None:
         _print_tags(content)
 
 
-def _print_tags(baseline: "Baseline") -> None:
+def _print_tags(baseline: Baseline) -> None:
     header = ["Tag", "Units"]
     columns: list[list[Any]] = [baseline.tags, [baseline.units.get(tag) for tag in baseline.tags]]
     places = [f" in {name}" for name in baseline.detector.mode_names] or [""]
@@ -44,7 +38,7 @@ def _print_tags(baseline: "Baseline") -> None:
     print_table([*header, "Longest hold"], zip(*columns, longest_holds(baseline), strict=True))
 
 
-def _show_soft_sensor(sensor: "SoftSensor", model_id: str, as_json: bool) -> None:
+def _show_soft_sensor(sensor: SoftSensor, model_id: str, as_json: bool) -> None:
     if as_json:
         shown = ("method", "tags", "targets", "units", "period", "lags", "figures")
         print_json({"kind": "soft_sensor", "id": model_id} | {name: getattr(sensor, name) for name in shown})

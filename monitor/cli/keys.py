@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import click
+import zmq.auth
 
 from monitor.cli.printing import FILE
 from monitor.errors import InputError
@@ -12,9 +13,6 @@ from monitor.errors import InputError
 @click.command()
 @click.argument("name", type=FILE)
 def command(name: Path) -> None:
-    """Make a CURVE key pair for ZeroMQ: NAME.key and NAME.key_secret."""
-    import zmq.auth
-
     for suffix in (".key", ".key_secret"):
         if (existing := name.with_name(name.name + suffix)).exists():
             raise InputError(f"{existing} is already there; remove it first, or choose another name")

@@ -1,24 +1,22 @@
 """What `train` and `inspect` say about a monitor, as text and as JSON."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from msgspec import to_builtins
+from msgspec.structs import asdict
 
+from monitor.baseline import ENDLESS_HOLD, Baseline
 from monitor.cli.printing import print_table, printable
+from monitor.reports.model_summary import modes_sheet, summary_fields, upsets_sheet
+from monitor.reports.sheet import Sheet
 from monitor.times import format_time
-
-if TYPE_CHECKING:
-    from monitor.baseline import Baseline
-    from monitor.reports.sheet import Sheet
 
 _UPSETS_SHOWN = 10
 
 
-def describe(baseline: "Baseline", model_id: str) -> dict[str, Any]:
-    from msgspec import to_builtins
-    from msgspec.structs import asdict
-
+def describe(baseline: Baseline, model_id: str) -> dict[str, Any]:
     detector, summary = baseline.detector, baseline.summary
     return {
         "kind": "monitor",
@@ -45,17 +43,12 @@ def describe(baseline: "Baseline", model_id: str) -> dict[str, Any]:
     }
 
 
-def longest_holds(baseline: "Baseline") -> list[int | None]:
+def longest_holds(baseline: Baseline) -> list[int | None]:
     """None for a tag that rests throughout a mode."""
-    from monitor.baseline import ENDLESS_HOLD
-
     return [int(hold) if hold < ENDLESS_HOLD else None for hold in baseline.longest_holds]
 
 
-def print_summary(baseline: "Baseline", model_id: str) -> None:
-    from monitor.reports.model_summary import modes_sheet, summary_fields, upsets_sheet
-    from monitor.reports.sheet import Sheet
-
+def print_summary(baseline: Baseline, model_id: str) -> None:
     summary = baseline.summary
     model = f"{model_id}, {baseline.settings.method}, trained {format_time(round(summary.trained_at))}"
     print_fields([("Model", model), *summary_fields(baseline)])
@@ -80,7 +73,7 @@ def _with_written_times(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {name: format_time(fields[name]) for name in times}
 
 
-def _print_sheet(sheet: "Sheet") -> None:
+def _print_sheet(sheet: Sheet) -> None:
     if len(sheet):
         click.echo()
         print_table(sheet.header, zip(*sheet.columns, strict=True))

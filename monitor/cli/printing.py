@@ -1,6 +1,6 @@
 """Output and options that several commands share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,11 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 data_argument = click.argument("data", nargs=-1, required=True, type=click.Path(path_type=Path))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
 report_option = click.option("--report", type=FILE, metavar="FILE.html", help="Write a report with plots.")
+
+
+def curve_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    command = click.option("--server-key", type=FILE, help="For CURVE: the daemon's .key file.")(command)
+    return click.option("--key", type=FILE, help="For CURVE: our own .key_secret file.")(command)
 
 
 def print_json(value: Any) -> None:

@@ -4,13 +4,12 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from monitor.records import Table
-    from monitor.tables import ReadOptions
+from monitor.records import Table
+from monitor.tables import ReadOptions, read_table
 
 # By the field of `ReadOptions` that each sets.
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -39,8 +38,6 @@ def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def gathering(*arguments: Any, **given: Any) -> Any:
-        from monitor.tables import ReadOptions
-
         reading = ReadOptions(**{field: given.pop(f"reading_{field}") for field in _OPTIONS})
         return command(*arguments, reading=reading, **given)
 
@@ -50,10 +47,8 @@ def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return decorated
 
 
-def read(paths: Sequence[str | os.PathLike[str]], reading: "ReadOptions") -> "Table":
+def read(paths: Sequence[str | os.PathLike[str]], reading: ReadOptions) -> Table:
     """Read the files, with a progress bar where stderr is a terminal."""
-    from monitor.tables import read_table
-
     if not sys.stderr.isatty():
         return read_table(paths, reading)
     from rich.console import Console

@@ -2,16 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
-
-if TYPE_CHECKING:
-    from monitor.soft_sensors.results import Regression
+from monitor.preprocess.scaling import SCALES
+from monitor.reports import regression_sheets as sheets
+from monitor.soft_sensors.fitting import fit_soft_sensor
+from monitor.soft_sensors.options import METHODS
+from monitor.soft_sensors.results import Regression
+from monitor.storage.model_file import write_model
+from monitor.tables import ReadOptions
 
 _MAX_ROWS = 30
 
@@ -22,12 +26,12 @@ _MAX_ROWS = 30
     "--target", "targets", multiple=True, required=True, metavar="TAG", help="What to predict; repeatable."
 )
 @click.option("-o", "--output", type=FILE, metavar="MODEL", help="Save the soft sensor, for `pcamon score`.")
-@click.option("--method", type=click.Choice(["pls", "pcr", "mlr", "cls", "network"]), default="pls")
+@click.option("--method", type=click.Choice(METHODS), default="pls")
 @click.option(
     "--components", default="cv", metavar="N|RULE", help="A number, cv, cpv:0.85, kaiser, scree or parallel."
 )
 @click.option("--max-components", default=20, help="The most that cross-validation tries.")
-@click.option("--scale", type=click.Choice(["auto", "center", "minmax", "sum"]), default="auto")
+@click.option("--scale", type=click.Choice(SCALES), default="auto")
 @click.option("--exclude", multiple=True, metavar="TAG", help="Not an input; repeatable.")
 @click.option("--lags", default=0, help="Also use this many past samples of each input.")
 @click.option(
@@ -53,17 +57,12 @@ def command(
     targets: tuple[str, ...],
     output: Path | None,
     test: Path | None,
-    reading: Any,
+    reading: ReadOptions,
     export: Path | None,
     report: Path | None,
     as_json: bool,
     **choices: Any,
 ) -> None:
-    """Fit a soft sensor: predict lab values from the other tags."""
-    from monitor.reports.regression_sheets import regression_sheets
-    from monitor.soft_sensors.fitting import fit_soft_sensor
-    from monitor.storage.model_file import write_model
-
     protect([*data, test], [output, report])
     table = read(data, reading)
     # --from and --to choose the rows to learn from.
@@ -72,7 +71,7 @@ def command(
     if output:
         write_model(output, result.sensor)
     if export:
-        export_sheets(export, regression_sheets(result), [*data, test])
+        export_sheets(export, sheets.regression_sheets(result), [*data, test])
     if report:
         from monitor.reports.regression import write_regression_report
 
@@ -85,9 +84,7 @@ def command(
         click.echo(f"warning: {printable(warning)}", err=True)
 
 
-def _print(result: "Regression") -> None:
-    from monitor.reports import regression_sheets as sheets
-
+def _print(result: Regression) -> None:
     click.echo(sheets.regression_headline(result))
     print_remarks(result.set_aside, result.notes)
     for name, target in result.targets.items():

@@ -3,17 +3,19 @@
 import os
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from monitor.cli.curve import curve_options
-from monitor.cli.printing import FILE, data_argument
+from monitor.cli.printing import FILE, curve_options, data_argument
 from monitor.cli.reading import read, read_options
-
-if TYPE_CHECKING:
-    from monitor.client import Publisher
-    from monitor.tables import ReadOptions
+from monitor.client import Publisher
+from monitor.config.fields import Secret
+from monitor.config.nats import NatsServers
+from monitor.config.tls import Tls
+from monitor.inputs.extras import require_extra
+from monitor.tables import ReadOptions
+from monitor.times import parse_duration
 
 _VALUES_PER_MESSAGE = 25_000
 
@@ -54,18 +56,11 @@ def command(
     bind: bool | None,
     socket: str | None,
     wait: str,
-    ca: Path | None,
-    certificate: Path | None,
-    credentials: Path | None,
-    allow_plain_password: bool,
     key: Path | None,
     server_key: Path | None,
-    reading: "ReadOptions",
+    reading: ReadOptions,
+    **nats: Any,
 ) -> None:
-    """Publish files as live samples, once the daemon is listening."""
-    from monitor.client import Publisher
-    from monitor.times import parse_duration
-
     table = read(data, reading)
     rows = len(table.values)
     step = max(_VALUES_PER_MESSAGE // len(table.tags), 1)
@@ -75,8 +70,8 @@ def command(
     if endpoint.startswith(("nats:", "tls:")):
         if bind is not None or socket or server_key:
             raise click.UsageError("--bind, --connect, --socket and --server-key are for ZeroMQ, not NATS")
-        publisher = _to_nats(endpoint, unit, seconds, ca, certificate, key, credentials, allow_plain_password)
-    elif ca or certificate or credentials:
+        publisher = _to_nats(endpoint, unit, seconds, key, **nats)
+    elif nats["ca"] or nats["certificate"] or nats["credentials"]:
         raise click.UsageError("--ca, --certificate and --credentials go with a nats:// URL")
     else:
         publisher = Publisher(
@@ -98,17 +93,11 @@ def _to_nats(
     url: str,
     unit: str,
     wait: float,
+    key: Path | None,
     ca: Path | None,
     certificate: Path | None,
-    key: Path | None,
-    credentials: Path | None,
-    allow_plain_password: bool,
-) -> "Publisher":
-    from monitor.config.fields import Secret
-    from monitor.config.nats import NatsServers
-    from monitor.config.tls import Tls
-    from monitor.inputs.extras import require_extra
-
+    **login: Any,
+) -> Publisher:
     require_extra("nats")
     from monitor.client.nats import NatsPublisher
 
@@ -117,9 +106,8 @@ def _to_nats(
         url=url,
         tls=Tls(ca, certificate, key) if ca or certificate or key else None,
         username=user or None,
-        allow_plain_password=allow_plain_password,
         password=Secret(password) if password else None,
         token=Secret(token) if token else None,
-        credentials=credentials,
+        **login,
     )
     return NatsPublisher(servers, unit, wait=wait)

@@ -14,7 +14,6 @@ from monitor.cli.printing import FILE
 @click.option("--shard", default="0/1", metavar="I/N", help="With a nats input: be worker I of N, from 0.")
 @click.option("--listen", metavar="HOST:PORT", help="In place of the config's http.listen.")
 def command(config: Path, log_format: str, shard: str, listen: str | None) -> None:
-    """Run the daemon. SIGHUP reloads it, and SIGTERM stops it."""
     from monitor.daemon.signals import Signals
 
     signals = Signals()

@@ -1,24 +1,28 @@
 """`pcamon score`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import numpy as np
 
+from monitor.baseline import Baseline
 from monitor.cli.backtest_summary import print_summary, summarise
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
+from monitor.engine.backtest import Backtest, backtest
 from monitor.errors import InputError
-
-if TYPE_CHECKING:
-    from monitor.engine.backtest import Backtest
-    from monitor.records import Table
-    from monitor.soft_sensors import SoftSensor
-    from monitor.tables import ReadOptions
+from monitor.records import Table
+from monitor.soft_sensors import SoftSensor
+from monitor.storage.model_file import read_model
+from monitor.tables import ReadOptions, write_csv
 
 
-@click.command()
+@click.command(
+    epilog="MODEL is a monitor or a soft sensor. With --json, stdout has the summary and the events, "
+    "and the rows are written only with -o."
+)
 @click.argument("model", type=FILE)
 @data_argument
 @click.option("-o", "--output", type=FILE, metavar="OUT.csv", help="Where the rows go.  [default: stdout]")
@@ -33,19 +37,8 @@ def command(
     labels: str | None,
     report: Path | None,
     as_json: bool,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
-    """Backtest files through the same engine as the daemon.
-
-    MODEL is a monitor or a soft sensor. With --json, stdout has the summary and the events, and the
-    rows are written only with -o.
-    """
-    from monitor.baseline import Baseline
-    from monitor.engine.backtest import backtest
-    from monitor.soft_sensors import SoftSensor
-    from monitor.storage.model_file import read_model
-    from monitor.tables import write_csv
-
     protect([model, *data], [output, report])
     content, model_id = read_model(model, Baseline | SoftSensor)
     table = read(data, reading)
@@ -75,7 +68,7 @@ def command(
         print_summary(summary, err=not output)
 
 
-def _predictions(sensor: "SoftSensor", table: "Table", report: Path | None) -> dict[str, Any]:
+def _predictions(sensor: SoftSensor, table: Table, report: Path | None) -> dict[str, Any]:
     prediction = sensor.predict_table(table)
     if report:
         from monitor.reports.predictions import write_prediction_report
@@ -93,9 +86,7 @@ def _predictions(sensor: "SoftSensor", table: "Table", report: Path | None) -> d
     return {**columns, "outside": prediction.outside.view("u1")}
 
 
-def _columns(result: "Backtest") -> dict[str, Any]:
-    import numpy as np
-
+def _columns(result: Backtest) -> dict[str, Any]:
     scores = result.scores
     columns: dict[str, Any] = {}
     for name, values in scores.statistics.items():

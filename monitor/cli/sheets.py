@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from monitor.cli.printing import print_table, printable
 from monitor.errors import InputError
-
-if TYPE_CHECKING:
-    from monitor.reports.sheet import Column, Sheet
+from monitor.reports.sheet import Column, Sheet
+from monitor.tables import write_csv
 
 export_option = click.option(
     "--export",
@@ -20,7 +18,7 @@ export_option = click.option(
 )
 
 
-def print_sheet(sheet: "Sheet", max_rows: int = 30, max_columns: int = 12) -> None:
+def print_sheet(sheet: Sheet, max_rows: int = 30, max_columns: int = 12) -> None:
     header, rows, cut = sheet.excerpt(max_rows, max_columns)
     click.echo(f"\n{printable(sheet.title)}")
     print_table(header, rows)
@@ -46,9 +44,7 @@ def protect(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> No
         written.add(place)
 
 
-def export_sheets(folder: Path, sheets: Mapping[str, "Sheet"], inputs: Iterable[Path | None]) -> None:
-    from monitor.tables import write_csv
-
+def export_sheets(folder: Path, sheets: Mapping[str, Sheet], inputs: Iterable[Path | None]) -> None:
     files = {folder / f"{name}.csv": sheet for name, sheet in sheets.items()}
     protect(inputs, files)
     folder.mkdir(parents=True, exist_ok=True)

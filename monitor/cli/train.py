@@ -1,9 +1,8 @@
 """`pcamon train`: fit a monitor on normal operation and set its limits."""
 
 import time
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -12,28 +11,17 @@ from monitor.cli.model_summary import describe, print_summary
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
-
-if TYPE_CHECKING:
-    from monitor.tables import ReadOptions
-
-
-class _MethodChoice(click.Choice[str]):
-    """Looks the methods up on first use, so that `pcamon --help` does not wait for NumPy."""
-
-    def __init__(self) -> None:
-        self.case_sensitive = True
-
-    @cached_property
-    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
-        from monitor.detectors import METHODS
-
-        return tuple(METHODS)
+from monitor.detectors import METHODS
+from monitor.model import prepare_training
+from monitor.storage.model_file import model_id, write_model
+from monitor.tables import ReadOptions
+from monitor.training import fit
 
 
 @click.command()
 @data_argument
 @click.option("-o", "--output", required=True, type=FILE, metavar="MODEL", help="The model file to write.")
-@click.option("--method", type=_MethodChoice(), default="dynamic", help="The detector.")
+@click.option("--method", type=click.Choice(METHODS), default="dynamic", help="The detector.")
 @click.option(
     "--components",
     metavar="RULE",
@@ -75,17 +63,12 @@ class _MethodChoice(click.Choice[str]):
 def command(
     data: tuple[Path, ...],
     output: Path,
-    reading: "ReadOptions",
+    reading: ReadOptions,
     like: Path | None,
     report: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Fit a monitor on normal operation and set its limits."""
-    from monitor.model import prepare_training
-    from monitor.storage.model_file import model_id, write_model
-    from monitor.training import fit
-
     source = click.get_current_context().get_parameter_source
     given = {name: value for name, value in options.items() if source(name) != ParameterSource.DEFAULT}
     protect(data, [output, report])
