@@ -1,5 +1,6 @@
 """Reads a unit's stored state, and migrates those of earlier releases."""
 
+import ast
 import math
 from typing import Any
 
@@ -16,7 +17,7 @@ def decode_state(data: bytes) -> UnitState:
     if isinstance(engine := plain.get("engine"), dict) and "watchers" not in engine:
         try:
             plain["engine"] = _from_version_1(engine, plain["position"])
-        except (LookupError, TypeError, ValueError) as error:
+        except (LookupError, SyntaxError, TypeError, ValueError) as error:
             raise msgspec.DecodeError(f"{type(error).__name__}: {error}") from error
         data = codec.encode(plain)
     return codec.decode(data, UnitState)
@@ -25,7 +26,8 @@ def decode_state(data: bytes) -> UnitState:
 def _from_version_1(old: dict[str, Any], position: dict[str, Any]) -> dict[str, Any]:
     pace, ageing, buffer = old["pace"], old["ageing"], old.get("gatherer")
     stale, step = ageing["latch"], position["time"] - position["time_before"]
-    step = step if math.isfinite(step) else 0.0
+    # The last but one item of an identity was the unit's `period`, which spaces its rows if it has one.
+    step = ast.literal_eval(old["identity"])[-2] or (step if math.isfinite(step) else 0.0)
     return {
         "identity": old["identity"],
         "scorer": old["scorer"] | {"timer": old["scorer"]["latch"]},
@@ -39,7 +41,8 @@ def _from_version_1(old: dict[str, Any], position: dict[str, Any]) -> dict[str, 
                 "active": stale["active"],
                 "good_windows": stale["run"] * stale["active"],
                 # Version 1 counted windows of 100 samples.
-                "seconds_off": 100 * stale["run"] * step * (not stale["active"]),
+                "seconds_off": (100 * stale["run"] + ageing["rows"]) * step * (not stale["active"]),
+                "last_time": old["scorer"]["last_time"],
             },
             "soft_sensor": {"sensors": [it | {"timers": it["latches"]} for it in old["estimators"]]},
         },

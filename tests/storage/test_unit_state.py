@@ -19,6 +19,15 @@ def test_a_state_of_version_1_keeps_what_each_watcher_remembered():
     np.testing.assert_array_equal(engine.watchers.sensor.last, np.frombuffer(old["sensors"]["last"][2]))
 
 
+@pytest.mark.parametrize(("period", "times"), [(None, (60.0, 120.0)), (60.0, (-np.inf, -np.inf))])
+def test_a_state_of_version_1_keeps_how_long_its_model_has_been_off(period, times):
+    plain = unpack(STORED)
+    plain["engine"]["identity"] = repr(("a model", period, None))
+    plain["engine"]["ageing"]["latch"] |= {"active": False, "run": 4}
+    plain["position"]["time_before"], plain["position"]["time"] = times
+    assert decode_state(codec.encode(plain)).engine.watchers.model_stale.seconds_off == 435 * 60
+
+
 def test_a_damaged_state_of_version_1_is_refused():
     plain = unpack(STORED)
     del plain["engine"]["pace"]
