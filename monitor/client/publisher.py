@@ -11,8 +11,7 @@ import zmq
 from numpy.typing import NDArray
 from zmq.utils.monitor import recv_monitor_message
 
-from monitor.client.keys import KeyFile, client_curve
-from monitor.config.zeromq import Link
+from monitor.config.zeromq import Curve, KeyFile, Link
 from monitor.errors import InputError, PcamonError
 from monitor.sockets import Socket, attach, new_socket
 from monitor.times import read_time
@@ -44,7 +43,7 @@ class Publisher:
         self._unit = unit
         self._seq = 0
         self._wait_ms = int(wait * 1000)
-        self._curve = client_curve(key, server_key)
+        self._curve = Curve.of_client(key, server_key)
         deadline = clock.monotonic() + wait
         kinds = [socket] if socket else list(_KINDS)
         while not self._find_peer(endpoint, bind, kinds[0], deadline):

@@ -12,8 +12,7 @@ import zmq
 
 from monitor.alarms.events import Event
 from monitor.client.api import Api, UnreachableError
-from monitor.client.keys import KeyFile, client_curve
-from monitor.config.zeromq import Link
+from monitor.config.zeromq import Curve, KeyFile, Link
 from monitor.sockets import attach, new_socket
 
 log = logging.getLogger(__name__)
@@ -54,7 +53,7 @@ class Subscriber:
         self._reachable = True
         self._socket = None
         if endpoint:
-            self._socket = new_socket(zmq.SUB, client_curve(key, server_key))
+            self._socket = new_socket(zmq.SUB, Curve.of_client(key, server_key))
             self._socket.subscribe(b"alarm/")
             self._socket.subscribe(b"status/")
             attach(self._socket, Link(connect=endpoint))

@@ -1,5 +1,6 @@
 """The `zeromq` input and output."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,6 +9,8 @@ import msgspec
 
 from monitor.config.fields import ConfigSection
 from monitor.errors import InputError
+
+KeyFile = str | os.PathLike[str] | None
 
 
 class Curve(ConfigSection):
@@ -25,6 +28,14 @@ class Curve(ConfigSection):
                 raise InputError(f"there is no key file {file}; `pcamon keys` makes a pair")
         if self.clients and not self.clients.is_dir():
             raise InputError(f"there is no folder {self.clients}")
+
+    @classmethod
+    def of_client(cls, key: KeyFile, server_key: KeyFile) -> "Curve | None":
+        if key is None and server_key is None:
+            return None
+        if key is None or server_key is None:
+            raise InputError("CURVE needs both our own secret key and the server's public key")
+        return cls(key=Path(key), server=Path(server_key))
 
 
 class Link(ConfigSection):

@@ -33,8 +33,7 @@ def write_backtest_report(path: str | os.PathLike[str], result: Backtest, notes:
     ]
     if others := [episode for episode in result.episodes if episode.alarm != "process"]:
         rows = [
-            [other.alarm, _place(table, other.span.start), _length(table, other.span), other.message]
-            for other in others
+            [other.alarm, _place(table, other.span.start), _length(other), other.message] for other in others
         ]
         sheet = Sheet.of_rows("In order of time", ["alarm", "raised", "lasted", "message"], rows)
         sections.append(Section("Sensor and data alarms", [Listing(sheet, wide=True)]))
@@ -43,7 +42,8 @@ def write_backtest_report(path: str | os.PathLike[str], result: Backtest, notes:
         text = f"The {_MAX_STUDIED} longest are drawn below." if len(episodes) > _MAX_STUDIED else ""
         sections.append(Section("Process alarms", [_listing(table, scores, episodes)], text))
         for at, studied in zip(longest, study(result, [episodes[at] for at in longest]), strict=True):
-            sections.append(_episode_section(at + 1, studied, baseline, table, timeline, scores))
+            title = f"Episode {at + 1}: {_place(table, studied.span.start)}, for {_length(episodes[at])}"
+            sections.append(Section(title, _episode_parts(studied, baseline, timeline, scores)))
 
     headline = f"{len(scores):,} rows"
     if table.times is not None:
@@ -66,15 +66,15 @@ def _listing(table: Table, scores: Scores, episodes: list[Episode]) -> Listing:
         suspects = ", ".join(f"{suspect.tag} ({suspect.share:.0%})" for suspect in episode.suspects)
         cleared = _place(table, span.stop) if episode.cleared else "still active"
         peak = float(f"{np.nanmax(ratios):.3g}")
-        rows.append([number, _place(table, span.start), cleared, _length(table, span), peak, suspects])
+        rows.append([number, _place(table, span.start), cleared, _length(episode), peak, suspects])
     header = ["episode", "raised", "cleared", "lasted", "peak ÷ limit", "suspects when raised"]
     cut = f"The first {_MAX_LISTED} of {len(episodes):,}." if len(episodes) > _MAX_LISTED else ""
     return Listing(Sheet.of_rows("In order of time", header, rows), cut, wide=True, max_rows=_MAX_LISTED)
 
 
-def _episode_section(
-    number: int, episode: EpisodeStudy, baseline: Baseline, table: Table, timeline: Timeline, scores: Scores
-) -> Section:
+def _episode_parts(
+    episode: EpisodeStudy, baseline: Baseline, timeline: Timeline, scores: Scores
+) -> list[Chart | Listing]:
     worst = np.argsort(-np.maximum(episode.at_onset, episode.overall), kind="stable")[:_MAX_CONTRIBUTORS]
     contributions = Sheet(
         "Contributions",
@@ -94,16 +94,12 @@ def _episode_section(
             drawn.along(timeline)
             shade(drawn, x, Shade("alarm", scores.alarm[rows], RED))
         parts.append(drawn.chart)
-    when = f"{_place(table, episode.span.start)}, for {_length(table, episode.span)}"
-    return Section(f"Episode {number}: {when}", parts)
+    return parts
 
 
 def _place(table: Table, row: int) -> str:
     return f"row {row + 1}" if table.times is None else format_time(table.times[row])
 
 
-def _length(table: Table, span: slice) -> str:
-    start, stop = span.start, span.stop
-    if table.times is None:
-        return f"{stop - start} rows"
-    return format_duration(float(table.times[min(stop, len(table.times) - 1)] - table.times[start]))
+def _length(episode: Episode) -> str:
+    return f"{episode.rows} rows" if episode.seconds is None else format_duration(episode.seconds)

@@ -42,9 +42,9 @@ def json_response(value: Any, status: int = 200) -> Response:
 def alarm_api(service: Service) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
 
-    def act(asked: _Action, order: OperatorAction) -> Response:
+    def act(asked: _Action, action: OperatorAction) -> Response:
         try:
-            return json_response(service.act(asked.unit, order))
+            return json_response(service.act(asked.unit, action))
         except KeyError:
             abort(404, f"there is no alarm {asked.alarm!r} of a unit {asked.unit!r}")
         except RefusedError as error:
@@ -80,9 +80,9 @@ def alarm_api(service: Service) -> Blueprint:
         asked = _body(_Action)
         return act(asked, OperatorAction("unshelve", asked.alarm, asked.by, asked.reason))
 
-    @api.errorhandler(InputError)
-    @api.errorhandler(msgspec.DecodeError)
-    @api.errorhandler(UnicodeDecodeError)
+    @api.app_errorhandler(InputError)
+    @api.app_errorhandler(msgspec.DecodeError)
+    @api.app_errorhandler(UnicodeDecodeError)
     def bad_request(error: Exception) -> Response:
         return json_response({"error": str(error)}, 400)
 

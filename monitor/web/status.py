@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Annotated, Any, get_args
 
 import msgspec
-from flask import Blueprint, Response, abort, current_app, request
+from flask import Blueprint, Response, current_app, request
 
 from monitor.alarms.events import Event, Priority
 from monitor.records import Array
@@ -35,10 +35,7 @@ def status_page(service: Service) -> Blueprint:
 
     @page.get("/api/status")
     def status() -> Response:
-        try:
-            query = msgspec.convert(request.args.to_dict(), _Query, strict=False)
-        except msgspec.ValidationError as error:
-            abort(400, str(error))
+        query = msgspec.convert(request.args.to_dict(), _Query, strict=False)
         return json_response(_status(service, query))
 
     return page
@@ -53,10 +50,10 @@ def _status(service: Service, query: _Query) -> dict[str, Any]:
         )
     )
     found = sorted(
-        (g for g in snapshots if query.find.strip().casefold() in g.spec.name.casefold()), key=_rank
+        (it for it in snapshots if query.find.strip().casefold() in it.spec.name.casefold()), key=_rank
     )
-    alarms = sorted(((a, g) for g in found for a in g.alarms), key=lambda pair: _alarm_rank(pair[0]))
-    shown = next((g for g in snapshots if g.spec.name == query.unit), found[0] if found else None)
+    alarms = sorted(((a, it) for it in found for a in it.alarms), key=lambda pair: _alarm_rank(pair[0]))
+    shown = next((it for it in snapshots if it.spec.name == query.unit), found[0] if found else None)
     return {
         "now": now.wall,
         "needs_token": service.config.http.token is not None,
