@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.records import Array
 
-# Tag: what it measures, its unit, and the deviation of its noise.
+# Tag: what it measures, its unit, and the standard deviation of its noise.
 SENSORS = {
     "FI101": ("feed flow", "L/min", 0.3),
     "TI101": ("feed temperature", "°C", 0.05),
@@ -30,9 +30,9 @@ _HEAT_CAPACITY, _HEAT_OF_REACTION, _HEAT_TRANSFER = 4.0, 250.0, 900.0
 # The rate constant in 1/min at the set-point, and the activation energy over R, in K.
 _RATE, _ACTIVATION = 0.9, 6000.0
 _LEVEL_SET, _TEMPERATURE_SET = 50.0, 70.0
-# Feed flow, temperature and concentration, and the coolant's temperature: each wanders around its mean.
+# Feed flow, temperature and concentration, and the coolant's temperature: each drifts around its mean.
 _SUPPLY_MEANS = np.array([100.0, 55.0, 1.0, 20.0])
-_SUPPLY_DEVIATIONS = np.array([2.0, 1.0, 0.015, 0.7])
+_SUPPLY_STDS = np.array([2.0, 1.0, 0.015, 0.7])
 _SUPPLY_MEMORY = 0.9
 _NOISE = np.array([noise for _, _, noise in SENSORS.values()])
 
@@ -44,7 +44,7 @@ class Reactor:
         self.fouling = 0.0
         self.bias = dict.fromkeys(TAGS, 0.0)
         self._random = np.random.default_rng(seed)
-        self._wander = np.zeros(len(_SUPPLY_MEANS))
+        self._disturbance = np.zeros(len(_SUPPLY_MEANS))
         self._level, self._temperature, self._concentration, self._jacket = (
             _LEVEL_SET,
             _TEMPERATURE_SET,
@@ -59,10 +59,10 @@ class Reactor:
         return np.array([self._sample() for _ in range(samples)])
 
     def _sample(self) -> Array:
-        kick = math.sqrt(1 - _SUPPLY_MEMORY**2) * self._random.standard_normal(len(self._wander))
-        self._wander = _SUPPLY_MEMORY * self._wander + kick
+        kick = math.sqrt(1 - _SUPPLY_MEMORY**2) * self._random.standard_normal(len(self._disturbance))
+        self._disturbance = _SUPPLY_MEMORY * self._disturbance + kick
         feed, feed_temperature, feed_concentration, inlet = (
-            _SUPPLY_MEANS + _SUPPLY_DEVIATIONS * self._wander
+            _SUPPLY_MEANS + _SUPPLY_STDS * self._disturbance
         ).tolist()
         for _ in range(_STEPS):
             too_full, too_hot = self._level - _LEVEL_SET, self._temperature - _TEMPERATURE_SET

@@ -1,1 +1,1 @@
-"""Functions on arrays: scaling, decomposition, limits, contributions."""
+"""Functions on arrays: moments, decomposition, limits and contributions."""

@@ -34,7 +34,7 @@ FAMILIES = {
     "model_info": "The model's id and method.",
     "model_trained_timestamp_seconds": "When the model was trained.",
     "model_exceedance_ratio": "The share of recent samples over a limit.",
-    "tag_drift_deviations": "A tag's recent mean less its training mean, in training deviations.",
+    "tag_drift_deviations": "A tag's recent mean less its training mean, in standard deviations.",
     "soft_sensor_estimate": "The soft sensor's estimate on the last sample.",
     "soft_sensor_low": "The low end of the estimate's 95% interval.",
     "soft_sensor_high": "The high end of the estimate's 95% interval.",

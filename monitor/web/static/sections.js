@@ -4,7 +4,7 @@ import { chart } from "./chart.js";
 import { html } from "./dom.js";
 import { CONDITIONS, alarmName, count, moment, number, percent } from "./words.js";
 
-const MOST_NAMED = 8;
+const MAX_NAMED = 8;
 // Seconds of lag that are worth a warning.
 const BEHIND = 10;
 
@@ -18,7 +18,7 @@ const facts = (pairs) =>
 const mark = (condition, text = CONDITIONS[condition]) => html("span", { class: `mark ${condition}` }, text);
 const unitLink = (name) => html("a", { href: `#${new URLSearchParams({ unit: name })}` }, name);
 const some = (names) =>
-  names.slice(0, MOST_NAMED).join(", ") + (names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "");
+  names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "");
 const tally = (counts) =>
   Object.entries(counts).filter(([, amount]) => amount).map(([name, amount]) => `${amount} ${name}`).join(", ");
 const more = (list, shown, found) =>
@@ -83,7 +83,7 @@ function suspectTable(suspects, live) {
   const amount = (value, units) => (value == null ? "" : `${number(value)} ${units ?? ""}`.trim());
   return table(
     [live ? "Suspect now" : "Suspect", "Value", "Expected", "Share"],
-    suspects.slice(0, MOST_NAMED).map((s) => [s.tag, amount(s.value, s.units), amount(s.expected, s.units), percent(s.share)]),
+    suspects.slice(0, MAX_NAMED).map((s) => [s.tag, amount(s.value, s.units), amount(s.expected, s.units), percent(s.share)]),
   );
 }
 
@@ -124,8 +124,8 @@ export function unit({ unit, now }) {
 
 function estimated([, value, low, high, outside]) {
   if (value == null) return "none";
-  const doubt = outside ? "; its inputs are outside the calibrated region" : "";
-  return `${number(value)} (95%: ${number(low)} to ${number(high)})${doubt}`;
+  const caveat = outside ? "; its inputs are outside the calibrated region" : "";
+  return `${number(value)} (95%: ${number(low)} to ${number(high)})${caveat}`;
 }
 
 export function history(events, unitName, full) {

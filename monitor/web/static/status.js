@@ -5,7 +5,7 @@ import * as sections from "./sections.js";
 import { alarmName, moment } from "./words.js";
 
 const [POLL_MS, PATIENCE_MS] = [1000, 5000];
-const MOST_SHOWN = 10000;
+const MAX_SHOWN = 10000;
 const byId = (id) => document.getElementById(id);
 const dialog = document.querySelector("dialog");
 const form = dialog.querySelector("form");
@@ -87,7 +87,7 @@ async function act(event) {
 document.querySelector("main").addEventListener("click", ({ target }) => {
   if (target.dataset.action) openDialog(target);
   if (target.dataset.more) {
-    limits[target.dataset.more] = Math.min(4 * limits[target.dataset.more], MOST_SHOWN);
+    limits[target.dataset.more] = Math.min(4 * limits[target.dataset.more], MAX_SHOWN);
     refresh();
   }
 });
