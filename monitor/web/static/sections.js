@@ -124,7 +124,7 @@ export function unit({ unit, now }) {
 
 function estimated([, value, low, high, outside]) {
   if (value == null) return "none";
-  const caveat = outside ? "; its inputs are outside the calibrated region" : "";
+  const caveat = outside ? "; its inputs are outside the applicability domain" : "";
   return `${number(value)} (95%: ${number(low)} to ${number(high)})${caveat}`;
 }
 
