@@ -4,12 +4,14 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 from monitor.records import Table
 from monitor.tables import ReadOptions, read_table
+from monitor.tables.options import COLUMN_OPTIONS, FILE_OPTIONS, names_file
 
 # By the field of `ReadOptions` that each sets.
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -21,16 +23,22 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "hold": ("--hold", {"metavar": "DURATION", "help": "Hold the last good value this long into a gap."}),
     "timezone": ("--timezone", {"metavar": "ZONE", "help": "Of times without one.  [default: UTC]"}),
     "day_first": ("--day-first/--month-first", {"default": None, "help": "How to read 01/02/2026."}),
-    "time_column": ("--time-column", {"metavar": "NAME", "help": "The column that holds the times."}),
+    "time_column": (
+        "--time-column",
+        {"metavar": "NAME", "help": "The column of times; e.g. lab.csv=Sampled."},
+    ),
     "time_format": ("--time-format", {"metavar": "FORMAT", "help": "For odd times, e.g. '%y%m%d %H%M'."}),
     "good_quality": (
         "--good-quality",
-        {"metavar": "CODE", "multiple": True, "help": "The quality code of a good value. Repeatable."},
+        {"metavar": "CODE", "help": "The quality code of a good value. Repeatable."},
     ),
     "decimal": ("--decimal", {"metavar": "[.|,]", "help": "The decimal mark, where 1,234 leaves doubt."}),
     "encoding": ("--encoding", {"metavar": "NAME", "help": "The text encoding, e.g. cp1251."}),
     "sheet": ("--sheet", {"metavar": "NAME", "help": "The sheet of a workbook."}),
 }
+# These take a value, which FILE= before it keeps to one file.
+_BY_FILE = [field for field in FILE_OPTIONS if "metavar" in _OPTIONS[field][1]]
+_LISTS = (*COLUMN_OPTIONS, "good_quality")
 
 
 def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -38,13 +46,37 @@ def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def gathering(*arguments: Any, **given: Any) -> Any:
-        reading = ReadOptions(**{field: given.pop(f"reading_{field}") for field in _OPTIONS})
-        return command(*arguments, reading=reading, **given)
+        typed = {field: given.pop(f"reading_{field}") for field in _OPTIONS}
+        paths = [*given.get("data", ()), *(value for value in given.values() if isinstance(value, Path))]
+        return command(*arguments, reading=_gather(typed, paths), **given)
 
     decorated: Callable[..., Any] = gathering
     for field, (flag, settings) in reversed(_OPTIONS.items()):
+        if field in _BY_FILE:
+            settings = settings | {"multiple": True, "metavar": f"[FILE=]{settings['metavar']}"}
         decorated = click.option(flag, f"reading_{field}", **settings)(decorated)
     return decorated
+
+
+def _gather(typed: dict[str, Any], paths: list[Path]) -> ReadOptions:
+    shared = {field: value for field, value in typed.items() if field not in _BY_FILE}
+    per_file: dict[str, dict[str, Any]] = {}
+    for field in _BY_FILE:
+        for text in typed[field]:
+            name, _, value = text.partition("=")
+            # A column's name may hold an equals sign too.
+            file = _file_named(name, paths) if value else None
+            options, value = (shared, text) if file is None else (per_file.setdefault(file, {}), value)
+            options[field] = (*options.get(field, ()), value) if field in _LISTS else value
+    return ReadOptions(**shared, per_file=per_file)
+
+
+def _file_named(name: str, paths: list[Path]) -> str | None:
+    files = (file for path in paths for file in (sorted(path.glob("*")) if path.is_dir() else [path]))
+    found = {str(file) for file in files if names_file(name, file)}
+    if len(found) > 1:
+        raise click.UsageError(f"several of the files are called {name}; give its path before the =")
+    return found.pop() if found else None
 
 
 def read(paths: Sequence[str | os.PathLike[str]], reading: ReadOptions) -> Table:

@@ -48,7 +48,7 @@ def as_table(
         from monitor.tables.frames import frame_sheet
         from monitor.tables.reader import read_sheets
 
-        table = read_sheets([frame_sheet(data, tags, times)], options)
+        table = read_sheets([frame_sheet(data, tags, times, options)], options)
     else:
         return array_table(data, tags, times, options)
     if tags is None:

@@ -11,7 +11,6 @@ from monitor.records import Array, name_some
 from monitor.tables.decoration import without_decoration
 from monitor.tables.matrix import GrowingMatrix
 from monitor.tables.numbers import BAD, NumberReader, readings
-from monitor.tables.options import ReadOptions
 from monitor.tables.qualities import bad_readings
 from monitor.tables.roles import Roles, find_roles
 from monitor.tables.sheet import RawSheet
@@ -38,7 +37,8 @@ class Content:
         return self.sheet.names[column] or default_name(column)
 
 
-def read_content(sheet: RawSheet, options: ReadOptions) -> Content:
+def read_content(sheet: RawSheet) -> Content:
+    options = sheet.options
     if len(sheet.names) > MAX_COLUMNS:
         raise TableError(
             f"{sheet.place} has {len(sheet.names):,} columns, and a table may have {MAX_COLUMNS:,}; "

@@ -17,13 +17,14 @@ from monitor.tables.words import TIME_NAME, plain, tidy
 _CELLS_AT_ONCE = 2_000_000
 
 
-def frame_sheet(data: Any, tags: Sequence[str] | None, times: Any) -> RawSheet:
+def frame_sheet(data: Any, tags: Sequence[str] | None, times: Any, options: ReadOptions) -> RawSheet:
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     names = [tidy(str(name)) for name in data.columns]
     if tags is not None and list(data.columns) == list(range(len(tags))):
         # pandas numbers the columns that were given no names.
         names = list(tags)
+    timed = times is not None
     if isinstance(data, pl.DataFrame):
         columns = data.get_columns()
     else:
@@ -34,6 +35,7 @@ def frame_sheet(data: Any, tags: Sequence[str] | None, times: Any) -> RawSheet:
             if index.dtype.kind not in "iuf" or TIME_NAME.fullmatch(plain(name)):
                 names.insert(0, name)
                 columns.insert(0, as_series(index))
+        timed |= data.index.dtype.kind == "M" and not options.time_column
     if times is not None:
         if len(times) != len(data):
             raise TableError(f"there are {len(data)} rows, but {len(times)} times")
@@ -56,7 +58,8 @@ def frame_sheet(data: Any, tags: Sequence[str] | None, times: Any) -> RawSheet:
         n_rows=frame.height,
         decorated=False,
         is_file=False,
-        time_column=None if times is None else 0,
+        time_column=0 if timed else None,
+        options=options,
     )
 
 

@@ -1,9 +1,11 @@
 """What a user can say about how to read a file."""
 
 import codecs
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from monitor.errors import InputError
@@ -13,6 +15,15 @@ from monitor.times import parse_duration
 Moment = str | date | float
 # Text such as "5m", a timedelta, or seconds.
 Duration = str | timedelta | float
+# The name of one column, or of several.
+Columns = str | Sequence[str] | None
+
+COLUMN_OPTIONS = ("time_column",)
+# These describe a file, and so may differ from one file to the next.
+FILE_OPTIONS = (
+    *COLUMN_OPTIONS,
+    *("day_first", "timezone", "time_format", "decimal", "encoding", "sheet", "good_quality"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +32,7 @@ class ReadOptions:
 
     day_first: bool | None = None
     timezone: str | None = None
-    time_column: str | None = None
+    time_column: Columns = None
     time_format: str | None = None
     decimal: str | None = None
     encoding: str | None = None
@@ -34,6 +45,8 @@ class ReadOptions:
     period: Duration | None = None
     max_age: Duration | None = None
     hold: Duration | None = None
+    # Options for one file alone, by its path or name: {"lab.csv": {"time_column": "Sampled"}}.
+    per_file: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # A slip in an option is told before a long file is read.
@@ -50,6 +63,21 @@ class ReadOptions:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except LookupError:
             raise InputError(f"--encoding {self.encoding!r} is unknown; give one such as cp1251") from None
+        for file, own in self.per_file.items():
+            if others := [name for name in own if name not in FILE_OPTIONS]:
+                raise InputError(
+                    f"{others[0]} cannot be given for {file} alone; {', '.join(FILE_OPTIONS)} can"
+                )
+            replace(self, per_file={}, **own)
+
+    def given_for(self, path: Path) -> dict[str, Any]:
+        """The options for this file alone."""
+        meant = (own for file, own in self.per_file.items() if names_file(file, path))
+        return {name: value for own in meant for name, value in own.items()}
+
+    def columns(self, option: str) -> list[str]:
+        given: Columns = getattr(self, option)
+        return [given] if isinstance(given, str) else list(given or ())
 
     def zone(self) -> tzinfo:
         try:
@@ -90,6 +118,10 @@ class ReadOptions:
         except ValueError:
             raise InputError(f"{option} {moment!r} is not a time; write it like 2026-03-13T22:00") from None
         return (parsed if parsed.tzinfo else parsed.replace(tzinfo=self.zone())).timestamp()
+
+
+def names_file(name: str, path: Path) -> bool:
+    return name == path.name or Path(name).resolve() == path.resolve()
 
 
 def seconds(duration: Duration | None) -> float | None:

@@ -21,8 +21,8 @@ from monitor.tables.words import counted
 
 
 def read_sheets(sheets: Iterable[RawSheet], options: ReadOptions) -> Table:
-    contents = [read_content(sheet, options) for sheet in sheets]
-    parts = list(zip(contents, _all_times(contents, options), strict=True))
+    contents = [read_content(sheet) for sheet in sheets]
+    parts = list(zip(contents, _all_times(contents), strict=True))
     long = [
         (content, times) for content, times in parts if content.roles.tag is not None and times is not None
     ]
@@ -40,21 +40,21 @@ def read_sheets(sheets: Iterable[RawSheet], options: ReadOptions) -> Table:
     return select(combine(tables, places), options, own=True)
 
 
-def _all_times(contents: list[Content], options: ReadOptions) -> list[Array | None]:
+def _all_times(contents: list[Content]) -> list[Array | None]:
     """A file whose dates could be read both ways follows the files that leave no doubt."""
     found: dict[int, Times] = {}
     doubtful: dict[int, AmbiguousDates] = {}
     for at, content in enumerate(contents):
         if content.roles.time:
             try:
-                found[at] = _times(content, options)
+                found[at] = _times(content, content.sheet.options)
             except AmbiguousDates as error:
                 doubtful[at] = error
     orders = {times.day_first for times in found.values()} - {None}
     for at, doubt in doubtful.items():
         if len(orders) != 1:
             raise doubt
-        found[at] = _times(contents[at], replace(options, day_first=next(iter(orders))))
+        found[at] = _times(contents[at], replace(contents[at].sheet.options, day_first=next(iter(orders))))
     return [found[at].seconds if at in found else None for at in range(len(contents))]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import name_some, tag_key
+from monitor.records import name_some
 from monitor.tables import words
 from monitor.tables.dates import TIME_OF_DAY, looks_like_time, numeric_unit
 from monitor.tables.layout import Kind, kind_of
@@ -54,14 +54,14 @@ def find_roles(sheet: RawSheet, block: pl.DataFrame, options: ReadOptions) -> Ro
     unread = block.select(pl.col(pl.String).cast(pl.Float64, strict=False).null_count())
     doubtful = {column.name for column in unread if column.item()}
     kinds = [_kind(column, at, samples, column.name in doubtful) for at, column in enumerate(block)]
-    time = _time_columns(sheet, samples, kinds, options)
+    time = _time_columns(sheet, block, samples, kinds, options)
     others = [at for at in range(block.width) if at not in time]
     roles = Roles(time, [at for at in others if kinds[at] in ("text", "time")])
     if time:
         _find_long(roles, sheet.names, block, samples, kinds)
     if roles.tag is None:
         roles.qualities = _tag_qualities(sheet.names, samples, others)
-        if time and options.time_column is None and sheet.time_column is None:
+        if time and not options.time_column and sheet.time_column is None:
             _refuse_a_clock_per_tag(sheet, block, kinds, time[0])
     return roles
 
@@ -80,7 +80,9 @@ def _named(pattern: re.Pattern[str], names: list[str], among: list[int]) -> list
     return [at for at in among if pattern.fullmatch(plain(names[at]))]
 
 
-def _time_columns(sheet: RawSheet, samples: _Samples, kinds: list[Kind], options: ReadOptions) -> list[int]:
+def _time_columns(
+    sheet: RawSheet, block: pl.DataFrame, samples: _Samples, kinds: list[Kind], options: ReadOptions
+) -> list[int]:
     names = sheet.names
     if sheet.time_column is not None:
         return [sheet.time_column]
@@ -89,19 +91,8 @@ def _time_columns(sheet: RawSheet, samples: _Samples, kinds: list[Kind], options
     clocks = [at for at in timed if samples[at] and TIME_OF_DAY.fullmatch(_middle(samples[at]))]
     dates = [at for at in timed if at not in clocks]
     named = _named(words.TIME_NAME, names, every)
-    if options.time_column is not None:
-        found = [
-            at for at in every if tag_key(names[at] or words.default_name(at)) == tag_key(options.time_column)
-        ]
-        if not found:
-            raise TableError(
-                f"{sheet.place} has no column {options.time_column!r}; it has {name_some(names)}"
-            )
-    else:
-        # A date that never changes, beside one that does, tells of the export and not of the row.
-        found = [at for at in dates if at in named] or sorted(
-            dates, key=lambda at: len(set(samples[at])) == 1
-        )
+    if not (found := sheet.chosen("time_column")):
+        found = _the_rows_time(sheet, block, dates)
         numeric = [*named, 0] if plain(names[0]) in ("", "t") else named
         found = found or [
             at for at in numeric if kinds[at] == "number" and _are_times(samples[at], names[at])
@@ -116,6 +107,19 @@ def _time_columns(sheet: RawSheet, samples: _Samples, kinds: list[Kind], options
         return []
     date_only = all(":" not in cell.removesuffix(" 00:00:00") for cell in samples[found[0]])
     return [found[0], clocks[0]] if clocks and date_only and found[0] not in clocks else found[:1]
+
+
+def _the_rows_time(sheet: RawSheet, block: pl.DataFrame, dates: list[int]) -> list[int]:
+    """A date that seldom changes, beside one that does, tells of the export or the batch."""
+    counts = {at: block.to_series(at).n_unique() for at in dates}
+    most = max(counts.values(), default=0)
+    found = [at for at in dates if counts[at] == most or counts[at] > max(1, most / 10)]
+    if any(not block.to_series(at).equals(block.to_series(found[0])) for at in found[1:]):
+        raise TableError(
+            f"{sheet.place}: the columns {name_some([sheet.name(at) for at in found])} hold different times; "
+            "say which is meant with --time-column NAME, or for this file alone with --time-column FILE=NAME"
+        )
+    return found
 
 
 def _middle(sample: list[str]) -> str:

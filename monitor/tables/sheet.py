@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from monitor.errors import TableError
+from monitor.records import TagIndex, name_some
+from monitor.tables.options import DEFAULTS, ReadOptions
+from monitor.tables.words import default_name
+
 
 @dataclass
 class RawSheet:
@@ -32,6 +37,27 @@ class RawSheet:
     # And whether those numbers have a decimal comma.
     decimal_comma: bool = False
     notes: list[str] = field(default_factory=list)
+    # As they apply to this sheet.
+    options: ReadOptions = DEFAULTS
+
+    def name(self, column: int) -> str:
+        return self.names[column] or default_name(column)
+
+    def find(self, name: str) -> int | None:
+        """Any column can also be called by its place, as `column3`."""
+        found = TagIndex(self.names[::-1]).find(name)
+        if found is None:
+            return TagIndex(list(map(default_name, range(len(self.names))))).find(name)
+        return len(self.names) - 1 - found
+
+    def chosen(self, option: str) -> list[int]:
+        """The columns that an option names."""
+        columns = []
+        for name in self.options.columns(option):
+            if (at := self.find(name)) is None:
+                raise TableError(f"{self.place} has no column {name!r}; it has {name_some(self.names)}")
+            columns.append(at)
+        return columns
 
 
 def numbered(frame: pl.DataFrame) -> pl.DataFrame:

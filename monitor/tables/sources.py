@@ -4,14 +4,16 @@ import gzip
 import io
 import zlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import polars as pl
 
 from monitor.errors import TableError
+from monitor.records import name_some
 from monitor.storage.recording import check_version
-from monitor.tables.options import ReadOptions
+from monitor.tables.options import COLUMN_OPTIONS, ReadOptions, names_file
 from monitor.tables.sheet import RawSheet, numbered
 from monitor.tables.text import text_sheet
 from monitor.tables.words import tidy
@@ -36,9 +38,25 @@ def open_files(
         if progress:
             progress(min(done / max(sum(sizes), 1), 1))
 
+    for name in options.per_file:
+        if not Path(name).exists() and not any(names_file(name, path) for path in paths):
+            raise TableError(f"there are options for {name}, but the files are {name_some(paths)}")
+    unmet = {name for option in COLUMN_OPTIONS for name in options.columns(option)}
     for number, path in enumerate(paths):
-        yield from _open(path, options, report, sum(sizes[:number]))
+        own = options.given_for(path)
+        applying = replace(options, per_file={}, **own)
+        for sheet in _open(path, applying, report, sum(sizes[:number])):
+            # A column that is named for all the files is meant for those that have it.
+            had: dict[str, Any] = {
+                option: [name for name in options.columns(option) if sheet.find(name) is not None]
+                for option in COLUMN_OPTIONS
+            }
+            unmet -= {name for names in had.values() for name in names}
+            sheet.options = replace(applying, **(had | own)) if len(paths) > 1 else applying
+            yield sheet
         report(sum(sizes[: number + 1]))
+    if unmet and len(paths) > 1:
+        raise TableError(f"none of {name_some(paths)} has a column {min(unmet)!r}")
 
 
 def _files_in(path: Path) -> list[Path]:
