@@ -26,7 +26,9 @@ from monitor.web.views import CONDITIONS
 _COLOURS = {"alarm": "red", "unwatched": "orange", "attention": "yellow"}
 _STATES = words({code: (state, _COLOURS.get(state, "text")) for code, state in enumerate(CONDITIONS)})
 _HEALTH = words({0: ("failing", "red"), 1: ("working", GREY)})
-_UNIT = 'unit="$unit"'
+# Grafana's ways of escaping each miss the quote or the backslash, and PromQL needs none between backticks.
+_UNIT = "unit=`${unit:raw}`"
+_NO_BACKTICK = "/^[^`]*$/"
 _DAEMONS_DOWN = 'sum(1 - up{job="pcamon"})'
 
 
@@ -160,9 +162,8 @@ def _unit() -> model.Dashboard:
     ]
     statistics = variable("statistic", f"label_values(pcamon_limit{{{_UNIT}}}, statistic)")
     statistics.multi(True).include_all(True).current(model.VariableOption(text="All", value="$__all"))
-    return _board(
-        "pcamon-unit", "Unit", panels, variable("unit", "label_values(pcamon_unit_info, unit)"), statistics
-    )
+    units = variable("unit", "label_values(pcamon_unit_info, unit)").regex(_NO_BACKTICK)
+    return _board("pcamon-unit", "Unit", panels, units, statistics)
 
 
 def _service() -> model.Dashboard:

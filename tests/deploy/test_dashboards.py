@@ -9,7 +9,8 @@ from testbed.shifts import Shift, with_soft_sensor
 from testbed.support import ROOT, eventually
 
 FOLDER = ROOT / "deploy/grafana/dashboards"
-VARIABLES = {"$unit": "reactor", "$statistic": "q", "$__rate_interval": "1m", "$__range": "1h"}
+UNIT = """the "old" reactor's A\\B"""
+VARIABLES = {"${unit:raw}": UNIT, "$statistic": "q", "$__rate_interval": "1m", "$__range": "1h"}
 
 
 def committed():
@@ -30,7 +31,7 @@ def test_every_panel_has_data_during_a_fault_and_adds_up_across_workers(
     daemon, prometheus, alertmanager, receiver, tmp_path
 ):
     outputs = [{"kind": "webhook", "url": receiver.url}]
-    live = daemon(units={"reactor": with_soft_sensor(tmp_path)}, outputs=outputs).start()
+    live = daemon(units={UNIT: with_soft_sensor(tmp_path)}, outputs=outputs).start()
     other = daemon(tmp_path / "other", units={"dryer": {"model": "reactor.model"}}).start()
     config = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
@@ -39,12 +40,12 @@ def test_every_panel_has_data_during_a_fault_and_adds_up_across_workers(
     workers = [worker.config["http"]["listen"] for worker in (live, other)]
     config["scrape_configs"][0]["static_configs"][0]["targets"] = workers
     prometheus.start(config)
-    shift, other_shift = Shift(live).normal(), Shift(other, "dryer").normal()
+    shift, other_shift = Shift(live, UNIT).normal(), Shift(other, "dryer").normal()
     eventually(lambda: len(prometheus.query("count_over_time(pcamon_samples_total[1m]) > 1")) == 2)
     shift.run(60, plant.FAULT | {"FI102": float("nan")})
     other_shift.fault()
     eventually(lambda: len(prometheus.query('ALERTS{alertname="PcamonProcessAlarm"}')) == 2)
-    paged = {"alertname": "PcamonProcessAlarm", "unit": "reactor", "alarm": "process", "priority": "medium"}
+    paged = {"alertname": "PcamonProcessAlarm", "unit": UNIT, "alarm": "process", "priority": "medium"}
     eventually(lambda: paged in [alert["labels"] for alert in alertmanager.firing()])
 
     answers = {}
@@ -52,7 +53,7 @@ def test_every_panel_has_data_during_a_fault_and_adds_up_across_workers(
         for variable in board["templating"]["list"][1:]:
             selector, _, label = filled(variable["query"]).removeprefix("label_values(")[:-1].rpartition(", ")
             values = prometheus.get(f"/api/v1/label/{label}/values", **{"match[]": selector})["data"]
-            assert VARIABLES[f"${variable['name']}"] in values
+            assert {"unit": UNIT, "statistic": "q"}[variable["name"]] in values
         for panel in board["panels"]:
             for target in panel["targets"]:
                 assert target["datasource"]["uid"] == "${datasource}"
