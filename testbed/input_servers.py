@@ -105,6 +105,20 @@ class Plc:
         reading = ua.DataValue(ua.Variant(float(value)), ua.StatusCode(status))
         self._run(self._server.write_attribute_value(ua.NodeId(f"Line1.{tag}", 2), reading))
 
+    def set(self, node, value, kind):
+        """One of the server's own variables."""
+        self._run(self._server.write_attribute_value(ua.NodeId(node), ua.DataValue(ua.Variant(value, kind))))
+
+    def on_monitor(self, answer):
+        """`answer(call, usual)` stands in for the service that creates monitored items."""
+        service = self._server.iserver.subscription_service
+        usual = type(service).create_monitored_items
+        service.create_monitored_items = lambda call, *more: answer(call, lambda c: usual(service, c, *more))
+
+    def drop_subscriptions(self):
+        service = self._server.iserver.subscription_service
+        self._run(service.delete_subscriptions(list(service.subscriptions)))
+
     def write_row(self, row):
         for tag, value in zip(self.tags, row, strict=True):
             self.write(tag, value)

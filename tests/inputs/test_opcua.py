@@ -1,7 +1,10 @@
 """The real daemon on asyncua's server."""
 
+from collections import Counter
+
 import pytest
 from asyncua import ua
+from asyncua.common.utils import ServiceError
 
 from monitor.demo.reactor import TAGS
 from testbed import plant
@@ -89,3 +92,71 @@ def test_only_the_named_server_gets_the_password(live, plc, tmp_path):
     assert live.reload()
     eventually(lambda: live.metric("pcamon_samples_total") > 0)
     assert "s3cret" not in live.log + live.http("GET", "/metrics").data.decode()
+
+
+def test_a_node_that_fails_when_a_lost_subscription_is_made_again_is_missing(live, plc, scores):
+    async def without_one(call, usual):
+        call.ItemsToCreate[0].ItemToMonitor.NodeId = ua.NodeId("Gone", 2)
+        return await usual(call)
+
+    live.config["units"]["reactor"]["max_age"] = "1h"
+    plc.start(ROWS[0])
+    next_score = scores(live)
+    eventually(lambda: is_row(next_score(), 0))
+    plc.on_monitor(without_one)
+    plc.drop_subscriptions()
+    eventually(lambda: next_score()["quality"] == "degraded")
+    assert all(next_score()["quality"] == "degraded" for _ in range(5))
+    assert "BadNodeIdUnknown" in live.log
+
+
+def test_a_server_that_has_failed_gives_no_values_until_it_runs_again(live, plc, scores):
+    plc.start(ROWS[0])
+    next_score = scores(live)
+    eventually(lambda: is_row(next_score(), 0))
+    plc.set(ua.ObjectIds.Server_ServerStatus_State, ua.ServerState.Failed, ua.VariantType.Int32)
+    eventually(lambda: next_score()["quality"] == "bad")
+    assert live.metric("pcamon_input_healthy") == 0
+    assert "the server's state is Failed" in live.http("GET", "/healthz").json()["problem"]
+    plc.set(ua.ObjectIds.Server_ServerStatus_State, ua.ServerState.Running, ua.VariantType.Int32)
+    eventually(lambda: is_row(next_score(), 0))
+
+
+@pytest.mark.parametrize("stated", [True, False])
+def test_it_keeps_within_the_servers_limits_on_a_call_and_a_subscription(live, plc, scores, stated):
+    sizes, held = [], Counter()
+
+    async def limited(call, usual):
+        sizes.append(len(call.ItemsToCreate))
+        if sizes[-1] > 3:
+            raise ServiceError(ua.StatusCodes.BadTooManyOperations)
+        call.ItemsToCreate = call.ItemsToCreate[: 4 - held[call.SubscriptionId]]
+        held[call.SubscriptionId] += len(call.ItemsToCreate)
+        full = ua.MonitoredItemCreateResult(ua.StatusCode(ua.StatusCodes.BadTooManyMonitoredItems))
+        return await usual(call) + [full] * (sizes[-1] - len(call.ItemsToCreate))
+
+    plc.start(ROWS[0])
+    limit = ua.ObjectIds.Server_ServerCapabilities_OperationLimits_MaxMonitoredItemsPerCall
+    plc.set(limit, 3 if stated else 0, ua.VariantType.UInt32)
+    plc.on_monitor(limited)
+    next_score = scores(live)
+    eventually(lambda: is_row(next_score(), 0))
+    assert (max(sizes), list(held.values())) == (3 if stated else len(TAGS), [4, 4, 2])
+    assert "has no values" not in live.log
+
+
+def test_values_are_no_fresher_than_the_interval_that_the_server_grants(live, plc, tmp_path):
+    async def slowly(call, usual):
+        results = await usual(call)
+        for result in results:
+            result.RevisedSamplingInterval = 5000.0
+        return results
+
+    live.config["units"]["reactor"]["max_age"] = "400ms"
+    live.config["units"]["reactor"]["no_data_after"] = "2s"
+    plc.start(ROWS[0])
+    plc.on_monitor(slowly)
+    live.start()
+    eventually(lambda: live.story().count(("no_data", "cleared")) and live.metric("pcamon_samples_total"))
+    assert "ns=2;s=Line1.FI101 (every 5s)" in live.log
+    assert live.metric("pcamon_input_connected") == 1
