@@ -116,6 +116,7 @@ tests:
       - {series: pcamon_last_reload_successful, values: 1 0 0 0 1}
       - {series: pcamon_journal_healthy, values: 1 0 0 0 1}
       - {series: 'pcamon_output_healthy{output="webhook"}', values: 1 0 0 0 1}
+      - {series: 'pcamon_input_healthy{input="mqtt://broker"}', values: 1 0 0 0 1}
       - {series: pcamon_processing_lag_seconds, values: 0 5 65 125 0}
     alert_rule_test:
       - eval_time: 3m
@@ -138,6 +139,13 @@ tests:
         exp_alerts:
           - exp_labels: {priority: high}
             exp_annotations: {summary: "pcamon does not keep up with its input, so alarms come late"}
+      - {eval_time: 2m, alertname: PcamonInputFailing}
+      - eval_time: 3m
+        alertname: PcamonInputFailing
+        exp_alerts:
+          - exp_labels: {input: "mqtt://broker", priority: high}
+            exp_annotations: {summary: "the input mqtt://broker gets no samples from its server"}
+      - {eval_time: 4m, alertname: PcamonInputFailing}
       - {eval_time: 4m, alertname: PcamonReloadFailed}
       - {eval_time: 4m, alertname: PcamonJournalFailing}
       - {eval_time: 4m, alertname: PcamonOutputFailing}

@@ -35,6 +35,7 @@ class StreamSource:
     def __init__(self, config: NatsInput, shard: Shard, store: StreamStore) -> None:
         self.name = config.name
         self.connected = False
+        self.problem: str | None = None
         self.inputs: list[InputStatus] = [self]
         self.clock = StreamClock()
         self._config, self._shard, self._store = config, shard, store

@@ -24,6 +24,8 @@ class Topic(ConfigSection):
     tags: dict[str, str] = msgspec.field(default_factory=dict)
     # The Telegraf tag whose value stands for the measurement's name.
     name_from: str | None = None
+    # Telegraf sends a node only when it changes, so one that is left out is steady and not bad.
+    changes_only: bool = False
     # Whether to take what the broker kept from before we subscribed. By default, plain values only.
     retained: bool | None = None
 
@@ -38,8 +40,10 @@ class Topic(ConfigSection):
             raise InputError(f"give either `unit` or {UNIT_LEVEL} in the topic")
         if self.tags and self.format == "sample":
             raise InputError("`tags` goes with the formats telegraf, kepware and value")
-        if self.name_from and self.format != "telegraf":
-            raise InputError("`name_from` goes with the format telegraf")
+        if (self.name_from or self.changes_only) and self.format != "telegraf":
+            raise InputError(
+                f"`{'name_from' if self.name_from else 'changes_only'}` goes with the format telegraf"
+            )
 
     @property
     def names_unit(self) -> bool:
@@ -53,7 +57,7 @@ class Topic(ConfigSection):
 class MqttInput(Login, tag_field="kind", tag="mqtt", kw_only=True):
     topics: Annotated[tuple[Topic, ...], msgspec.Meta(min_length=1)]
     tls: Tls | None = None
-    # With one, the broker keeps our messages while the daemon is stopped.
+    # By default one is made up, and kept in the state folder.
     client_id: Annotated[str, msgspec.Meta(min_length=1)] | None = None
     qos: Literal[0, 1] = 1
     version: Literal[5, "3.1.1"] = 5

@@ -57,8 +57,8 @@ class Link(ConfigSection):
 
 class ZeromqInput(Link, tag_field="kind", tag="zeromq"):
     socket: Literal["sub", "pull"] = "sub"
-    # Messages that may wait, for each peer. ZeroMQ cannot count bytes, and each may be a large block.
-    queue: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)] = 250
+    # Messages that may wait, for each peer. ZeroMQ cannot count bytes, so this many of the largest must fit.
+    queue: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)] = 32
 
 
 class ZeromqOutput(Link, tag_field="kind", tag="zeromq"):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Container
 from contextlib import ExitStack
+from pathlib import Path
 
 from monitor.config import Config, InputConfig
 from monitor.daemon.opened import Opened
@@ -17,8 +18,8 @@ _LAST_DRAIN_SECONDS = 2.0
 class Inputs:
     _sink: Sink
 
-    def __init__(self, open_input: Callable[[InputConfig], Input]) -> None:
-        self._opened = Opened(open_input)
+    def __init__(self, open_input: Callable[[InputConfig, Path], Input], state_dir: Path) -> None:
+        self._opened: Opened[InputConfig, Input] = Opened(lambda config: open_input(config, state_dir))
 
     @property
     def inputs(self) -> list[Input]:
@@ -50,10 +51,22 @@ class Inputs:
         for each in inputs:
             intake, batch_size, score = self._sink
             emptied &= each.drain(intake, batch_size)
-            score([(unit, arrivals, None) for unit, arrivals in intake.take()])
+            if news := intake.take():
+                heard = [unit for unit, _ in news]
+                for other in self.inputs:
+                    other.on_heard(heard, intake)
+                news = intake.take() + news
+            score([(unit, arrivals, None) for unit, arrivals in news])
         return emptied
 
     def _drain_fully(self, inputs: list[Input]) -> None:
+        """The backlog goes first, so that little is on its way when the senders are stopped."""
+        self._catch_up(inputs)
+        for each in inputs:
+            each.stop()
+        self._catch_up(inputs)
+
+    def _catch_up(self, inputs: list[Input]) -> None:
         deadline = time.monotonic() + _LAST_DRAIN_SECONDS
         while not self._drain(inputs) and time.monotonic() < deadline:
             pass

@@ -1,6 +1,7 @@
 """From a config to the loop's parts. An optional library loads only when it is configured."""
 
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 from monitor.config import InputConfig, OutputConfig
 from monitor.config.mqtt import MqttInput
@@ -30,7 +31,7 @@ def open_daemon(plan: Plan, mailbox: Mailbox, stack: ExitStack) -> Daemon:
         return _open_worker(plan, streams, mailbox, stack)
     journal = Journal(config.state_dir, config.journal.keep, config.journal.most_events)
     stack.callback(journal.close)
-    daemon = Daemon(plan, Inputs(open_input), journal, system_clock, mailbox, open_output)
+    daemon = Daemon(plan, Inputs(open_input, config.state_dir), journal, system_clock, mailbox, open_output)
     return stack.enter_context(closing(daemon))
 
 
@@ -52,14 +53,14 @@ def _open_worker(
     return daemon
 
 
-def open_input(config: InputConfig) -> Input:
+def open_input(config: InputConfig, state_dir: Path) -> Input:
     match config:
         case ZeromqInput():
             return ZeromqReader(config)
         case MqttInput():
             from monitor.inputs.mqtt import MqttReader
 
-            return MqttReader(config)
+            return MqttReader(config, state_dir)
         case OpcuaInput():
             from monitor.inputs.opcua import OpcuaReader
 

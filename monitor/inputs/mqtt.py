@@ -1,7 +1,8 @@
 """Samples and tag changes from an MQTT broker."""
 
-import secrets
 import threading
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,8 +14,10 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from monitor.config.mqtt import MqttInput
 from monitor.config.tls import Tls
-from monitor.engine.ingest.wire import Intake
+from monitor.engine.ingest.wire import Intake, RejectedError
 from monitor.inputs.handoff import Handoff
+from monitor.inputs.mqtt_session import Session
+from monitor.inputs.retained import Retained
 from monitor.inputs.routes import Route
 from monitor.inputs.threaded import ThreadedInput
 
@@ -27,12 +30,12 @@ _CLOSE_SECONDS = 1.0
 class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
     """A message is acknowledged once the loop has taken it, so the broker keeps what we have not read."""
 
-    def __init__(self, config: MqttInput) -> None:
+    def __init__(self, config: MqttInput, state_dir: Path) -> None:
         super().__init__(config.url, Handoff(_MAX_WAITING))
         self._config = config
-        self._client_id = config.client_id or f"pcamon{secrets.token_hex(8)}"
-        self._intake: Intake | None = None
-        self._routes: list[Route] = []
+        self._session = Session(state_dir, config.url)
+        self._routes = [Route(topic) for topic in config.topics]
+        self._retained = Retained()
         self._client: Client | None = None
         self._subscribed = False
         self._refusal: str | None = None
@@ -41,23 +44,33 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
         self._thread.start()
 
     def _deliver(self, item: tuple[Client, str, MQTTMessage], intake: Intake) -> None:
-        # A reload brings a new intake, whose units may have other tags.
-        if intake is not self._intake:
-            self._intake, self._routes = intake, [Route(topic, intake) for topic in self._config.topics]
         client, topic, message = item
+        payload = bytes(message.payload)
         for route in self._routes:
-            route.offer(topic, bytes(message.payload), message.retain)
+            if not message.retain:
+                route.offer(topic, payload, intake)
+            elif route.takes_retained and route.matches(topic):
+                self._keep(route, topic, payload, intake)
         client.ack(message.mid, message.qos)
+
+    def _keep(self, route: Route, topic: str, payload: bytes, intake: Intake) -> None:
+        try:
+            if (unit := route.unit_of(topic, payload)) is not None:
+                intake.tags(unit)
+            self._retained.keep(unit, route, topic, payload)
+        except RejectedError as error:
+            intake.reject(error.args[0], f"on {topic[:200]}: {error.args[1]}")
+
+    def on_heard(self, units: Collection[str], intake: Intake) -> None:
+        if self._retained:
+            for route, topic, payload in self._retained.release(units):
+                route.offer(topic, payload, intake)
 
     def close(self) -> None:
         self._closed.set()
         self._handoff.close()
         if self._client and self.connected:
-            # Nobody will come back for a session whose id we made up.
-            forget = self._config.version == 5 and not self._config.client_id
-            self._client.disconnect(
-                None, _properties("DISCONNECT", SessionExpiryInterval=0) if forget else None
-            )
+            self._client.disconnect()
             self._thread.join(_CLOSE_SECONDS)
 
     def _stay_connected(self) -> None:
@@ -92,11 +105,10 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
 
     def _new_client(self) -> Client:
         config = self._config
-        # A 3.1.1 session never expires, so only a named one is kept.
         client = Client(
             CallbackAPIVersion.VERSION2,
-            self._client_id,
-            clean_session=None if config.version == 5 else not config.client_id,
+            config.client_id or self._session.client_id,
+            clean_session=None if config.version == 5 else False,
             protocol=MQTTv5 if config.version == 5 else MQTTv311,
             reconnect_on_failure=False,
             manual_ack=True,
@@ -123,6 +135,8 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
             self._up()
         else:
             self._subscribed = False
+            if dropped := [old for old in self._session.filters if old not in self._filters]:
+                client.unsubscribe(dropped)
             client.subscribe([(wanted, int(self._config.qos)) for wanted in self._filters])
 
     def _on_subscribe(self, _: Client, __: Any, mid: int, reasons: list[ReasonCode], ___: Any) -> None:
@@ -131,6 +145,7 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
                 self._refusal = f"the broker refused the topic {wanted}: {reason}"
                 return
         self._subscribed = True
+        self._session.subscribed(self._filters)
         self._up()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:

@@ -2,12 +2,16 @@
 
 import logging
 import re
-from typing import Any
+from collections import defaultdict
+from typing import Any, cast
+
+import msgspec
 
 from monitor.config.mqtt import UNIT_LEVEL, Topic
 from monitor.engine.ingest.wire import MAX_BYTES, MAX_ROWS, MAX_VALUES, Intake, RejectedError
-from monitor.inputs.gateways import TagValue, from_kepware, from_telegraf, from_value
+from monitor.inputs.gateways import TagValue, from_kepware, from_value
 from monitor.inputs.naming import TagNames
+from monitor.inputs.telegraf import TelegrafDecoder
 
 log = logging.getLogger(__name__)
 
@@ -16,42 +20,64 @@ _MAX_UNMATCHED = 100
 _WILDCARDS = {"+": "[^/]*", UNIT_LEVEL: "(?P<unit>[^/]*)", "#": ".*"}
 
 
+class _Addressed(msgspec.Struct):
+    unit: str | None = None
+
+
 class Route:
-    def __init__(self, config: Topic, intake: Intake) -> None:
+    def __init__(self, config: Topic) -> None:
+        self.takes_retained = config.format == "value" if config.retained is None else config.retained
         self._config = config
-        self._intake = intake
-        self._takes_retained = config.format == "value" if config.retained is None else config.retained
+        self._intake: Intake | None = None
         self._names: dict[str, TagNames] = {}
+        self._telegraf: defaultdict[str, TelegrafDecoder] = defaultdict(lambda: TelegrafDecoder(config))
         self._unmatched = 0
         pattern = "/".join(_WILDCARDS.get(level) or re.escape(level) for level in config.topic.split("/"))
         # `a/#` also matches `a`.
         self._match = re.compile(re.sub(r"/\.\*$", "(?:/.*)?", pattern), re.DOTALL).fullmatch
 
-    def offer(self, topic: str, payload: bytes, retained: bool) -> None:
+    def matches(self, topic: str) -> bool:
+        return bool(self._match(topic))
+
+    def unit_of(self, topic: str, payload: bytes) -> str | None:
+        """For a topic that matches. None is a sample that names no unit, or none that can be read."""
+        match = self._match(topic)
+        if (unit := match["unit"] if match and match.lastgroup else self._config.unit) is not None:
+            return unit
+        decode: Any = msgspec.json.decode if payload < b"\x80" else msgspec.msgpack.decode
+        try:
+            return cast(_Addressed, decode(payload, type=_Addressed)).unit
+        except (ValueError, RecursionError):
+            return None
+
+    def offer(self, topic: str, payload: bytes, intake: Intake) -> None:
         """An empty payload only tells the broker to forget the retained one."""
-        if not (match := self._match(topic)) or not payload or (retained and not self._takes_retained):
+        if not (match := self._match(topic)) or not payload:
             return
         unit = match["unit"] if match.lastgroup else self._config.unit
         if self._config.format == "sample":
-            self._intake.add_payloads([payload], unit)
+            intake.add_payloads([payload], unit)
             return
         assert unit is not None
+        # A reload brings a new intake, whose units may have other tags.
+        if intake is not self._intake:
+            self._intake, self._names = intake, {}
         try:
-            self._add(unit, topic, payload)
+            self._add(unit, topic, payload, intake)
         except RejectedError as error:
-            self._intake.reject(error.args[0], f"on {topic[:200]}: {error.args[1]}")
+            intake.reject(error.args[0], f"on {topic[:200]}: {error.args[1]}")
         except (ValueError, RecursionError) as error:
-            self._intake.reject("malformed", f"on {topic[:200]}, as {self._config.format}: {error!s:.200}")
+            intake.reject("malformed", f"on {topic[:200]}, as {self._config.format}: {error!s:.200}")
 
-    def _add(self, unit: str, topic: str, payload: bytes) -> None:
+    def _add(self, unit: str, topic: str, payload: bytes, intake: Intake) -> None:
         if len(payload) > MAX_BYTES:
             raise RejectedError("too_large", f"{len(payload)} bytes is over the limit of {MAX_BYTES}")
-        tags = self._intake.tags(unit)
+        tags = intake.tags(unit)
         if (names := self._names.get(unit)) is None:
             names = self._names[unit] = TagNames(tags, self._config.tags)
         updates: dict[float | None, dict[str, Any]] = {}
         ambiguous = None
-        for time, name, series, value in self._readings(topic, payload):
+        for time, name, series, value in self._readings(unit, topic, payload):
             if (tag := names.find(name)) is not None:
                 if names.is_ambiguous(tag, (name, series)):
                     ambiguous, value = f"{tag} is sent by {name[:200]} and by another", None
@@ -62,7 +88,7 @@ class Route:
             raise RejectedError("too_large", f"{len(updates)} different times are too many for one message")
         # A gateway may list its changes tag by tag, not by time.
         for time in sorted(updates, key=lambda time: time or 0):
-            self._intake.add_values(unit, time, updates[time])
+            intake.add_values(unit, time, updates[time])
         if ambiguous:
             raise RejectedError("malformed", f"{ambiguous}, so it is missing; choose one under `tags`")
 
@@ -72,10 +98,10 @@ class Route:
             message = "%s has sent no tag of unit %s so far, only names like %.200r; map them under `tags`"
             log.warning(message, self._config.topic, unit, name)
 
-    def _readings(self, topic: str, payload: bytes) -> list[TagValue]:
+    def _readings(self, unit: str, topic: str, payload: bytes) -> list[TagValue]:
         match self._config.format:
             case "telegraf":
-                return from_telegraf(payload, self._config.name_from)
+                return self._telegraf[unit].readings(payload, self._names[unit].find)
             case "kepware":
                 return from_kepware(payload)
             case _:

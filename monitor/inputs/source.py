@@ -27,6 +27,8 @@ class InputStatus(Protocol):
     # For logs and metrics; it holds no secret.
     name: str
     connected: bool
+    # Why it cannot get samples just now.
+    problem: str | None
     # A socket or file descriptor that is readable while there is something to read.
     pollable: Socket | int
 

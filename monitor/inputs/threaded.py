@@ -22,7 +22,6 @@ class ThreadedInput(Input, Generic[T]):
         self.name = name
         self.pollable = handoff.pollable
         self._handoff = handoff
-        self._cause: str | None = None
         self._backoff = Backoff(_FIRST_WAIT, _MAX_WAIT)
 
     @abstractmethod
@@ -36,13 +35,13 @@ class ThreadedInput(Input, Generic[T]):
         return self._handoff.settle()
 
     def _up(self) -> None:
-        self.connected, self._cause = True, None
+        self.connected, self.problem = True, None
         self._backoff.reset()
         log.info("input %s is connected", self.name)
 
     def _down(self, cause: str) -> float:
         """Gives the seconds to wait before the next attempt. Each cause is logged once in an outage."""
-        if cause != self._cause:
+        if cause != self.problem:
             log.warning("input %s is not connected, and keeps trying: %s", self.name, cause)
-        self.connected, self._cause = False, cause
+        self.connected, self.problem = False, cause
         return self._backoff.next_wait()

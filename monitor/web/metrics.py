@@ -17,6 +17,7 @@ FAMILIES = unit_metrics.FAMILIES | {
     "build_info": "The versions of pcamon and Python.",
     "messages_rejected_total": "Messages that could not be read.",
     "input_connected": "1 while the input has a peer.",
+    "input_healthy": "0 while the input cannot get samples from its server.",
     "processing_lag_seconds": "Time since no message was waiting to be scored.",
     "reloads_total": "Reloads, by result.",
     "last_reload_successful": "0 after a failed reload.",
@@ -58,6 +59,7 @@ def _add_health(page: Exposition, health: HealthSnapshot) -> None:
         page.add("messages_rejected_total", label("reason", reason), health.rejected.get(reason, 0))
     for name, connected in health.inputs.items():
         page.add("input_connected", label("input", name), connected)
+        page.add("input_healthy", label("input", name), name not in health.input_problems)
     page.add("processing_lag_seconds", "", health.lag)
     for result in ("ok", "failed"):
         page.add("reloads_total", label("result", result), health.reloads.get(result, 0))

@@ -2,9 +2,11 @@
 
 import logging
 import threading
+from typing import Any
 
 from flask import Flask, Response
-from waitress.server import create_server
+from waitress.channel import HTTPChannel
+from waitress.server import BaseWSGIServer, create_server
 from werkzeug.exceptions import HTTPException
 
 from monitor.errors import PcamonError
@@ -15,6 +17,29 @@ from monitor.web.metrics import metrics_page
 from monitor.web.status import status_page
 
 _LARGEST_REQUEST = 64 * 1024
+_MAX_CONNECTIONS = 500
+
+
+class _Channel(HTTPChannel):
+    """A connection on which a stalled client cannot keep others out."""
+
+    requests: Any
+    requests_lock: threading.Lock
+
+    def __init__(self, server: Any, sock: Any, addr: Any, adj: Any, map: dict[int, Any]) -> None:
+        # At its own limit waitress stops accepting, so the oldest connection that waits for its client goes.
+        if len(map) >= _MAX_CONNECTIONS:
+            waiting = [each for each in map.values() if isinstance(each, _Channel) and not each.requests]
+            if waiting:
+                min(waiting, key=lambda each: each.creation_time).handle_close()
+        super().__init__(server, sock, addr, adj, map)
+
+    def service(self) -> None:
+        # Replies to requests sent ahead would hold a thread for as long as their client does not read.
+        with self.requests_lock:
+            if len(self.requests) > 1:
+                self.requests[0].headers["CONNECTION"] = "close"
+        super().service()
 
 
 class WebServer:
@@ -22,21 +47,33 @@ class WebServer:
         listen = service.config.http.listen
         # It warns of every request that waits for a thread.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        sockets: dict[int, Any] = {}
         try:
             self._server = create_server(
                 _make_app(service),
+                sockets,
                 listen=listen,
                 ident="pcamon",
                 max_request_body_size=_LARGEST_REQUEST,
                 asyncore_use_poll=True,
-                connection_limit=500,
+                connection_limit=_MAX_CONNECTIONS + 10,
                 channel_timeout=30,
             )
         except (OSError, ValueError) as error:
             raise PcamonError(f"cannot listen on {listen}: {error}") from error
+        for listener in sockets.values():
+            if isinstance(listener, BaseWSGIServer):
+                listener.channel_class = _Channel
 
     def start(self) -> None:
         threading.Thread(target=self._server.run, name="http", daemon=True).start()
+
+
+def _why_blind(service: Service) -> str | None:
+    """One input that fails among others shows in its units' alarms, and in its metric."""
+    if all(each.problem for each in service.inputs):
+        return "; ".join(f"input {each.name}: {each.problem}" for each in service.inputs)
+    return None
 
 
 def _make_app(service: Service) -> Flask:
@@ -52,7 +89,7 @@ def _make_app(service: Service) -> Flask:
 
     @app.get("/healthz")
     def healthz() -> Response:
-        if problem := service.call(lambda _: service.store.problem):
+        if problem := service.call(lambda _: service.store.problem or _why_blind(service)):
             return json_response({"status": "failing", "problem": problem}, 503)
         return json_response({"status": "ok"})
 

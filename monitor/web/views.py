@@ -95,6 +95,8 @@ class HealthSnapshot(NamedTuple):
     lag: float
     # Whether each is connected.
     inputs: dict[str, bool]
+    # Of those that fail.
+    input_problems: dict[str, str]
     outputs: list[DeliveryProgress]
 
     @classmethod
@@ -110,5 +112,6 @@ class HealthSnapshot(NamedTuple):
             service.store.problem,
             now.steady - (health.behind_since or now.steady),
             inputs,
+            {source.name: source.problem for source in service.inputs if source.problem},
             [progress for output in service.outputs if (progress := output.progress(now))],
         )

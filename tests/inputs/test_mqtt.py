@@ -66,8 +66,9 @@ def test_a_sample_may_name_its_tags_in_another_case(daemon, broker):
     assert live.metric("pcamon_statistic", statistic="t2") == pytest.approx(expected)
 
 
-def test_with_a_client_id_the_broker_keeps_samples_for_a_stopped_daemon(daemon, broker):
-    live = daemon(inputs=mqtt(broker.start().url, client_id="monitor-1")).start()
+@pytest.mark.parametrize("keys", [{}, {"version": "3.1.1"}, {"client_id": "monitor-1"}])
+def test_the_broker_keeps_samples_for_a_stopped_daemon(daemon, broker, keys):
+    live = daemon(inputs=mqtt(broker.start().url, **keys)).start()
     await_link(live)
     broker.publish(samples(0, 100))
     live.wait_for_samples(100)
@@ -75,6 +76,74 @@ def test_with_a_client_id_the_broker_keeps_samples_for_a_stopped_daemon(daemon, 
     broker.publish(samples(100, 250))
     live.start().wait_for_samples(150)
     assert live.metric("pcamon_samples_missed_total") == 0
+
+
+def test_a_topic_that_leaves_the_config_leaves_the_kept_session(daemon, broker, tmp_path):
+    broker.start("log_type all", f"log_dest file {tmp_path}/broker.log")
+    live = daemon(inputs=mqtt(broker.url, {"topic": "old/#"})).start()
+    await_link(live)
+    assert live.stop() == 0
+    live.config["inputs"] = mqtt(broker.url)
+    await_link(live.start())
+    broker.publish([("old/reactor", "1"), *samples(0, 1)])
+    live.wait_for_samples(1)
+    sent = [line for line in (tmp_path / "broker.log").read_text().split("\n") if "Sending PUBLISH" in line]
+    assert ["plant/reactor" in line for line in sent] == [True]
+
+
+def test_a_broker_that_is_away_fails_the_health_check(daemon, broker):
+    live = daemon(inputs=mqtt(broker.url)).start()
+    eventually(lambda: live.metric("pcamon_input_healthy", input=broker.url) == 0)
+    health = live.http("GET", "/healthz")
+    assert (health.status, "refused" in health.json()["problem"]) == (503, True)
+    broker.start()
+    eventually(lambda: live.http("GET", "/healthz").status == 200)
+    assert live.metric("pcamon_input_healthy") == 1
+
+
+@pytest.mark.parametrize("polled", [False, True])
+def test_a_node_that_telegraf_finds_bad_is_not_scored_as_good(daemon, broker, scores, tmp_path, polled):
+    plant.trained("classic").save(tmp_path / "reactor.model")
+    live = daemon(
+        inputs=mqtt(broker.start().url, {"topic": "telegraf", "format": "telegraf"}),
+        units={"reactor": {"model": "reactor.model", "late_after": "2m"}},
+    )
+    next_score = scores(live)
+    await_link(live)
+    metrics = []
+    for number, row in enumerate(ROWS[:12].tolist()):
+        for at, (tag, value) in enumerate(zip(TAGS, row, strict=True)):
+            bad = at == 1 and number in (3, 4, 5)
+            fields = {"Quality": "Bad (0x80310000)"} if bad else {tag: value, "Quality": "OK (0x0)"}
+            time = int(plant.START + plant.PERIOD * number)
+            if not (bad and polled):
+                metrics.append(
+                    {"name": "opcua", "tags": {"id": f"i={at}"}, "fields": fields, "timestamp": time}
+                )
+    broker.publish([("telegraf", metric) for metric in metrics])
+    assert [next_score()["quality"] for _ in range(8)] == ["good"] * 3 + ["degraded"] * 3 + ["good"] * 2
+
+
+def test_retained_values_of_a_dead_publisher_do_not_clear_no_data(daemon, broker, tmp_path):
+    plant.trained("classic").save(tmp_path / "reactor.model")
+    values = [
+        (f"plant/reactor/{tag}", repr(value)) for tag, value in zip(TAGS, ROWS[0].tolist(), strict=True)
+    ]
+    broker.start().publish(values, retain=True)
+    unit = {"model": "reactor.model", "period": "200ms", "no_data_after": "1s"}
+    live = daemon(
+        inputs=mqtt(broker.url, {"topic": "plant/{unit}/+", "format": "value"}), units={"reactor": unit}
+    )
+    live.start()
+    eventually(lambda: ("no_data", "raised") in live.story())
+    assert live.stop() == 0
+    await_link(live.start())
+    # The broker sends this after the retained values.
+    broker.publish([("plant/boiler/FI101", "1")])
+    eventually(lambda: live.metric("pcamon_messages_rejected_total"))
+    assert live.story() == [("no_data", "raised")]
+    broker.publish(values[:1])
+    eventually(lambda: ("no_data", "cleared") in live.story())
 
 
 def as_kepware(changes):
@@ -121,6 +190,8 @@ def test_plain_values_make_rows_from_retained_and_new_messages(daemon, broker, s
         },
     )
     next_score = scores(live)
+    await_link(live)
+    broker.publish([(topics[0], repr(ROWS[0].tolist()[0]))])
     eventually(
         lambda: (
             next_score()["statistics"].get("t2", {}).get("value") == pytest.approx(model.score(ROWS).t2[0])

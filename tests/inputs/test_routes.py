@@ -21,12 +21,12 @@ class Inbox:
         self._tags = tags_of_unit
         self._intake = Intake({"u": tags_of_unit, "v": TAGS}, lambda *why: self.rejected.append(why))
         keys = {"topic": topic, "format": form, "unit": None if "{unit}" in topic else "u", **keys}
-        self._route = Route(msgspec.convert(keys, Topic), self._intake)
+        self._route = Route(msgspec.convert(keys, Topic))
 
-    def __call__(self, payload, topic="t", retained=False):
+    def __call__(self, payload, topic="t"):
         """The updates that result, as (time, {tag: value})."""
         self._route.offer(
-            topic, payload if isinstance(payload, bytes) else json.dumps(payload).encode(), retained
+            topic, payload if isinstance(payload, bytes) else json.dumps(payload).encode(), self._intake
         )
         return [
             (
@@ -121,12 +121,55 @@ def test_topic_filters(wanted, topic, matches):
 
 
 def test_retained_messages_count_for_plain_values_only_unless_set():
-    sample = {"values": {"FI101": 1}}
-    assert Inbox("value")(b"1", "FI101", retained=True)
-    assert not Inbox("value", retained=False)(b"1", "FI101", retained=True)
+    assert Route(Topic("t", "value")).takes_retained
+    assert not Route(Topic("t", "value", retained=False)).takes_retained
+    assert not Route(Topic("t", "sample")).takes_retained
+    assert Route(Topic("t", "sample", retained=True)).takes_retained
     assert not Inbox("value")(b"", "FI101")
-    assert not Inbox("sample")(sample, retained=True)
-    assert Inbox("sample", retained=True)(sample, retained=True)
+
+
+def node(tag, second, value=1.5, quality="OK (0x0)", node_id=None):
+    fields = {"Quality": quality} | ({} if value is None else {tag: value})
+    tags = {"id": node_id or f"ns=2;i={TAGS.index(tag)}"}
+    return {"name": "opcua", "tags": tags, "fields": fields, "timestamp": T + second}
+
+
+BAD = "StatusBadNoCommunication (0x80310000)"
+
+
+def test_a_telegraf_node_with_a_quality_and_no_value_is_missing():
+    inbox = Inbox("telegraf")
+    inbox({"metrics": [node("FI101", 0), node("Druck", 0)]})
+    assert inbox(node("Druck", 1, None, BAD)) == [(T + 1, {"Druck": None})]
+    assert inbox(node("Druck", 2)) == [(T + 2, {"Druck": 1.5})]
+    assert inbox(node("Druck", 2, None, BAD, "ns=2;s=Other.Druck")) == []
+
+
+def test_a_telegraf_node_that_was_never_seen_good_goes_by_its_id():
+    assert Inbox("telegraf")(node("Druck", 1, None, BAD, "ns=2;s=Line1.Druck")) == [(T + 1, {"Druck": None})]
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize(
+    ("seconds", "keys", "missing_at"),
+    [
+        ([0, 10, 20, 50], {}, [27.5]),
+        ([0, 11, 20, 30], {}, [37.5]),
+        ([0, 10, 20, 50], {"changes_only": True}, []),
+        ([0], {}, []),
+        ([0, 3, 20, 25], {}, []),
+    ],
+)
+def test_a_polled_telegraf_node_that_is_left_out_is_missing_and_a_changing_one_is_held(
+    seconds, keys, missing_at, at_once
+):
+    metrics = [node("FI101", second) for second in range(0, 60, 10)] + [node("Druck", s) for s in seconds]
+    metrics.sort(key=lambda metric: metric["timestamp"])
+    inbox = Inbox("telegraf", **keys)
+    updates = inbox({"metrics": metrics}) if at_once else [u for metric in metrics for u in inbox(metric)]
+    assert [(time - T, tag) for time, row in updates for tag in row if row[tag] is None] == [
+        (second, "Druck") for second in missing_at
+    ]
 
 
 @pytest.mark.parametrize(

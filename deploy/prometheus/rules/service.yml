@@ -51,6 +51,14 @@ groups:
         annotations:
           summary: pcamon cannot save its events, so a restart would lose them
 
+      - alert: PcamonInputFailing
+        expr: pcamon_input_healthy == 0
+        for: 2m
+        labels:
+          priority: high
+        annotations:
+          summary: "the input {{ $labels.input }} gets no samples from its server"
+
       - alert: PcamonOutputFailing
         expr: pcamon_output_healthy == 0
         for: 2m

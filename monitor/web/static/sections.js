@@ -145,7 +145,10 @@ export function service({ service }) {
   return [
     heading("Service"),
     facts([
-      ...Object.entries(service.inputs).map(([name, up]) => ["Input", `${name}, ${up ? "connected" : "no peer"}`]),
+      ...Object.entries(service.inputs).map(([name, up]) => [
+        "Input",
+        `${name}, ${service.input_problems[name] ?? (up ? "connected" : "no peer")}`,
+      ]),
       ...service.outputs.map(({ name, problem, delivered }) => [
         "Output",
         `${name}, ${problem ? "failing" : "working"}, ${count(delivered, "event")} delivered`,
