@@ -4,7 +4,7 @@ import os
 import struct
 import time as clock
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from operator import itemgetter
@@ -13,18 +13,18 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict
 
+from monitor.api.options import split_options
+from monitor.api.rows import array_names
 from monitor.baseline import Baseline, Settings
 from monitor.engine.ingest.spacing import ThinningState, thin
 from monitor.engine.results import Score, Scores
 from monitor.engine.scorer import Scorer, ScorerState, score_table
 from monitor.engine.spec import UnitSpec
 from monitor.errors import InputError
-from monitor.records import SenderNames, Table, name_some, tag_key, to_number
+from monitor.records import SenderNames, Table, tag_key, to_number
 from monitor.storage.model_file import model_id, read_model, write_model
-from monitor.tables import ReadOptions, as_table
+from monitor.tables import as_table
 from monitor.times import read_time
-
-_READ_OPTIONS = [field.name for field in fields(ReadOptions)]
 
 
 class Stream:
@@ -88,31 +88,17 @@ class Model:
     def score(self, rows: Any, times: Any = None, **options: Any) -> Scores:
         """Score rows in time order: an array in the order of the training tags, a DataFrame or a path."""
         baseline = self.baseline
-        _check_options(options, _READ_OPTIONS)
-        names = None
-        if isinstance(rows, np.ndarray | list | tuple) and not any(
-            isinstance(r, str | os.PathLike) for r in rows[:1]
-        ):
-            names = self._names_of_columns(rows)
-        table = as_table(rows, names, times, ReadOptions(**options))
+        # An array has every column that training was given, or just those that the model uses.
+        used = set(baseline.inputs)
+        names = array_names(
+            rows, baseline.columns, [tag for tag in baseline.columns if tag in used], baseline.tags
+        )
+        table = as_table(rows, names, times, split_options(options)[0])
         values = table.arranged(baseline.inputs, optional=baseline.constants)
         return Scores(baseline, len(values), score_table(UnitSpec.of(baseline), values, table.times))
 
     def stream(self) -> Stream:
         return Stream(self.baseline)
-
-    def _names_of_columns(self, rows: Any) -> list[str]:
-        """An array has every column that training was given, or just those that the model uses."""
-        baseline = self.baseline
-        width = len(rows[0]) if len(rows) and np.ndim(rows[0]) else np.shape(rows)[-1]
-        used = set(baseline.inputs)
-        for names in (baseline.columns, [tag for tag in baseline.columns if tag in used], baseline.tags):
-            if len(names) == width:
-                return names
-        raise InputError(
-            f"the rows have {width} columns, but the model was trained on {len(baseline.columns)}: "
-            f"{name_some(baseline.columns)}"
-        )
 
 
 def train(
@@ -128,8 +114,7 @@ def train(
     """
     from monitor.training import fit_baseline
 
-    _check_options(options, [*Settings.__struct_fields__, *_READ_OPTIONS])
-    reading = ReadOptions(**{name: options.pop(name) for name in _READ_OPTIONS if name in options})
+    reading, options = split_options(options, Settings.__struct_fields__)
     table, settings = prepare_training(as_table(rows, tags, times, reading), like, options)
     return Model(fit_baseline(table, settings, clock.time()))
 
@@ -158,8 +143,3 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     model = Model(baseline)
     model.id = stored_id
     return model
-
-
-def _check_options(options: Mapping[str, Any], known: Sequence[str]) -> None:
-    if unknown := [name for name in options if name not in known]:
-        raise InputError(f"there is no option {name_some(unknown)}; the options are {', '.join(known)}")

@@ -124,6 +124,8 @@ class Table:
     set_aside: dict[str, str] = field(default_factory=dict)
     # What reading did to the data, in sentences for the user.
     notes: list[str] = field(default_factory=list)
+    # For each row, its position in the array or DataFrame that it came from. None for rows that reading made.
+    source_rows: Indices | None = None
 
     def find(self, tags: Sequence[str]) -> list[int | None]:
         """The column of each tag, by its exact name or else regardless of case."""

@@ -27,7 +27,7 @@ _LITTLE_NOISE = 0.005
 _FENCE = 1e6
 
 
-def analyze(
+def analyze_table(
     table: Table,
     *,
     method: str = "pca",

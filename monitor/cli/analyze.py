@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from monitor.analysis.analyzing import METHODS, RANKINGS, analyze
+from monitor.analysis.analyzing import METHODS, RANKINGS, analyze_table
 from monitor.cli.printing import data_argument, json_option, print_json, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
@@ -47,13 +47,13 @@ def command(
     **choices: Any,
 ) -> None:
     protect(data, [report])
-    result = analyze(read(data, reading), **choices)
+    result = analyze_table(read(data, reading), **choices)
     if export:
         export_sheets(export, analysis_sheets(result), data)
     if report:
-        from monitor.reports.analysis import write_analysis_report
+        from monitor.reports.analysis import analysis_page
 
-        write_analysis_report(report, result)
+        analysis_page(result).write(report)
     if as_json:
         print_json(result.as_dict())
         return

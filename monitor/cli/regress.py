@@ -11,8 +11,8 @@ from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
 from monitor.preprocess.scaling import SCALES
 from monitor.reports import regression_sheets as sheets
-from monitor.soft_sensors.fitting import fit_soft_sensor
-from monitor.soft_sensors.options import METHODS
+from monitor.soft_sensors.options import METHODS, Options
+from monitor.soft_sensors.regression import fit_regression
 from monitor.soft_sensors.results import Regression
 from monitor.storage.model_file import write_model
 from monitor.tables import ReadOptions
@@ -64,18 +64,19 @@ def command(
     **choices: Any,
 ) -> None:
     protect([*data, test], [output, report])
+    options = Options(**choices)
     table = read(data, reading)
     # --from and --to choose the rows to learn from.
     test_table = read([test], replace(reading, start=None, end=None)) if test else None
-    result = fit_soft_sensor(table, targets, test_table, **choices)
+    result = fit_regression(table, targets, test_table, options)
     if output:
         write_model(output, result.sensor)
     if export:
         export_sheets(export, sheets.regression_sheets(result), [*data, test])
     if report:
-        from monitor.reports.regression import write_regression_report
+        from monitor.reports.regression import regression_page
 
-        write_regression_report(report, result)
+        regression_page(result).write(report)
     if as_json:
         print_json(result.as_dict())
     else:

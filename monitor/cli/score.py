@@ -71,19 +71,10 @@ def command(
 def _predictions(sensor: SoftSensor, table: Table, report: Path | None) -> dict[str, Any]:
     prediction = sensor.predict_table(table)
     if report:
-        from monitor.reports.predictions import write_prediction_report
+        from monitor.reports.predictions import prediction_page
 
-        write_prediction_report(report, sensor, table, prediction, table.notes)
-    columns: dict[str, Any] = {}
-    for target, values, margins in zip(
-        sensor.targets, prediction.values.T, prediction.margins.T, strict=True
-    ):
-        columns |= {
-            f"{target}_predicted": values,
-            f"{target}_low": values - margins,
-            f"{target}_high": values + margins,
-        }
-    return {**columns, "outside": prediction.outside.view("u1")}
+        prediction_page(sensor, table, prediction).write(report)
+    return prediction.columns(sensor.targets)
 
 
 def _columns(result: Backtest) -> dict[str, Any]:

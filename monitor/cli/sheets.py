@@ -7,7 +7,8 @@ import click
 
 from monitor.cli.printing import print_table, printable
 from monitor.errors import InputError
-from monitor.reports.sheet import Column, Sheet
+from monitor.reports.page import remarks
+from monitor.reports.sheet import Sheet
 from monitor.tables import write_csv
 
 export_option = click.option(
@@ -27,7 +28,7 @@ def print_sheet(sheet: Sheet, max_rows: int = 30, max_columns: int = 12) -> None
 
 
 def print_remarks(set_aside: Mapping[str, str], notes: Sequence[str]) -> None:
-    for remark in [*(f"set aside {tag}: {reason}" for tag, reason in set_aside.items()), *notes]:
+    for remark in remarks(set_aside, notes):
         click.echo(f"note: {printable(remark)}")
 
 
@@ -49,12 +50,4 @@ def export_sheets(folder: Path, sheets: Mapping[str, Sheet], inputs: Iterable[Pa
     protect(inputs, files)
     folder.mkdir(parents=True, exist_ok=True)
     for path, sheet in files.items():
-        columns: dict[str, Column] = {}
-        for name, column in zip(sheet.header, sheet.columns, strict=True):
-            # A tag may share its name with one of the sheet's own columns.
-            while name in columns:
-                name += "_"
-            columns[name] = column
-        if sheet.times is not None:
-            del columns["time"]
-        write_csv(columns, path, sheet.times)
+        write_csv(sheet.named_columns(), path, sheet.times)

@@ -1,6 +1,5 @@
 """The report of `pcamon analyze`."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,10 +9,10 @@ from rich.cells import cell_len
 
 from monitor.analysis import Analysis
 from monitor.records import Array
-from monitor.reports.analysis_sheets import analysis_headline, analysis_sheets
+from monitor.reports.analysis_sheets import analysis_headline, analysis_sheets, analysis_title
 from monitor.reports.component_charts import variance_charts
 from monitor.reports.drawing import BLUE, GREY, ORANGE, drawing
-from monitor.reports.page import Chart, Listing, Section, set_aside_listing, write_page
+from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
 
 _MAX_ARROWS = 15
 _MAX_NAMED_ROWS = 60
@@ -21,7 +20,7 @@ _LONGEST_NAME = 24
 _BROWN = "#8a3f05"
 
 
-def write_analysis_report(path: str | os.PathLike[str], result: Analysis) -> None:
+def analysis_page(result: Analysis) -> Page:
     sheets = analysis_sheets(result)
     signs = "Blue bars are positive and orange bars negative."
     matrix = sheets.pop("matrix")
@@ -46,8 +45,7 @@ def write_analysis_report(path: str | os.PathLike[str], result: Analysis) -> Non
             ],
         ),
     ]
-    title = "Factor analysis" if result.method == "factor" else "Principal component analysis"
-    write_page(path, title, analysis_headline(result), sections, result.notes)
+    return Page(analysis_title(result), analysis_headline(result), sections, result.notes)
 
 
 def _biplot(result: Analysis) -> Chart:

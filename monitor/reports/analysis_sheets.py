@@ -6,6 +6,10 @@ from monitor.analysis import Analysis
 from monitor.reports.sheet import Column, Sheet, by_row
 
 
+def analysis_title(result: Analysis) -> str:
+    return "Factor analysis" if result.method == "factor" else "Principal component analysis"
+
+
 def analysis_headline(result: Analysis) -> str:
     kind = "factor" if result.method == "factor" else "component"
     kept = f"{result.components} {kind}s hold" if result.components > 1 else f"1 {kind} holds"

@@ -12,7 +12,7 @@ from monitor.records import Table
 from monitor.reports.control_charts import Shade, control_charts, shade
 from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, Timeline, drawing
 from monitor.reports.episodes import EpisodeStudy, study
-from monitor.reports.page import Chart, Listing, Section, write_page
+from monitor.reports.page import Chart, Listing, Page, Section
 from monitor.reports.sheet import Sheet
 from monitor.times import format_duration, format_time
 
@@ -55,7 +55,7 @@ def write_backtest_report(path: str | os.PathLike[str], result: Backtest, notes:
     warnings = (
         [f"{unscored.mean():.1%} of rows were not scored: stopped, or bad data"] if unscored.any() else []
     )
-    write_page(path, "Backtest", headline, sections, notes, warnings)
+    Page("Backtest", headline, sections, notes, warnings).write(path)
 
 
 def _listing(table: Table, scores: Scores, episodes: list[Episode]) -> Listing:

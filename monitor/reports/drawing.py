@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC
@@ -17,7 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from monitor.records import Array, Table
-from monitor.reports.page import Chart
+from monitor.reports.page import Chart, Page
 from monitor.reports.thinning import peaks, spread
 
 BLUE, ORANGE, RED, GREY = "#1f6bb0", "#d9822b", "#c62828", "#6b7683"
@@ -41,6 +42,15 @@ _STYLE = {
     "axes.formatter.limits": (-4, 7),
     "grid.color": "#e8ebef",
 }
+
+
+class _NotebookFigure(Figure):
+    """A notebook shows a plain figure only once pyplot has been started."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
 
 
 class Timeline:
@@ -109,7 +119,7 @@ def drawing(title: str, caption: str = "", wide: bool = False, height: float = 3
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
         width = 11.6 if wide else 5.6
-        figure = Figure(figsize=(width, height))
+        figure = _NotebookFigure(figsize=(width, height))
         # Fixed margins line up the charts that stand above one another.
         figure.subplots_adjust(
             left=0.85 / width, right=1 - 0.25 / width, bottom=0.5 / height, top=1 - 0.3 / height
@@ -122,7 +132,20 @@ def drawing(title: str, caption: str = "", wide: bool = False, height: float = 3
             )
         text = io.StringIO()
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    drawn.chart = Chart(title, _inline(text.getvalue(), width, height), caption, wide)
+    drawn.chart = Chart(title, _inline(text.getvalue(), width, height), figure, caption, wide)
+
+
+def titled_figures(page: Page) -> dict[str, Figure]:
+    """The page's charts, each with its title drawn on it. One that repeats is led by its section's."""
+    charts = [(it.title, part) for it in page.sections for part in it.parts if isinstance(part, Chart)]
+    counts = Counter(chart.title for _, chart in charts)
+    figures = {}
+    for section, chart in charts:
+        title = chart.title if counts[chart.title] == 1 else f"{section}: {chart.title}"
+        figure = figures[title] = chart.figure
+        figure.subplots_adjust(top=1 - 0.55 / figure.get_figheight())
+        figure.axes[0].set_title(title, loc="left", pad=22, fontsize=11, parse_math=False)
+    return figures
 
 
 def _inline(svg: str, width: float, height: float) -> Markup:

@@ -4,19 +4,22 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jinja2
 from markupsafe import Markup
 
 from monitor.reports.sheet import Sheet
 from monitor.storage.atomic import atomic_write
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
 class Chart:
     title: str
     svg: Markup
+    figure: "Figure"
     caption: str = ""
     wide: bool = False
 
@@ -38,6 +41,20 @@ class Section:
     text: str = ""
 
 
+@dataclass(frozen=True)
+class Page:
+    title: str
+    headline: str
+    sections: Sequence[Section]
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        page = render("page.html", **vars(self))
+        with atomic_write(path) as file:
+            file.write(page.encode(errors="replace"))
+
+
 def set_aside_listing(set_aside: Mapping[str, str]) -> list[Listing]:
     return (
         [Listing(Sheet.of_rows("Columns set aside", ["column", "why"], set_aside.items()))]
@@ -46,14 +63,13 @@ def set_aside_listing(set_aside: Mapping[str, str]) -> list[Listing]:
     )
 
 
-def write_page(
-    path: str | os.PathLike[str],
-    title: str,
-    headline: str,
-    sections: Sequence[Section],
-    notes: Sequence[str] = (),
-    warnings: Sequence[str] = (),
-) -> None:
+def remarks(set_aside: Mapping[str, str], notes: Sequence[str]) -> list[str]:
+    return [*(f"set aside {tag}: {reason}" for tag, reason in set_aside.items()), *notes]
+
+
+def render(template: str, **values: Any) -> str:
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("monitor.reports", "."),
         autoescape=True,
@@ -61,11 +77,7 @@ def write_page(
         lstrip_blocks=True,
     )
     environment.filters |= {"cell": _cell, "longest_bar": _longest_bar}
-    page = environment.get_template("page.html").render(
-        title=title, headline=headline, sections=sections, notes=notes, warnings=warnings
-    )
-    with atomic_write(path) as file:
-        file.write(page.encode(errors="replace"))
+    return environment.get_template(template).render(values)
 
 
 def _cell(value: Any, largest: float = 0) -> str:

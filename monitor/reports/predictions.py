@@ -1,14 +1,11 @@
 """The report of `pcamon score` on a soft sensor."""
 
-import os
-from collections.abc import Sequence
-
 import numpy as np
 
 from monitor.records import Table
 from monitor.reports.control_charts import Shade, shade
 from monitor.reports.drawing import BLUE, GREY, ORANGE, Timeline, drawing
-from monitor.reports.page import Chart, Listing, Section, write_page
+from monitor.reports.page import Chart, Listing, Page, Section
 from monitor.reports.sheet import Sheet
 from monitor.soft_sensors import Prediction, SoftSensor
 from monitor.soft_sensors.figures import agreement
@@ -18,13 +15,7 @@ _PALE_BLUE = "#a9c8e6"
 _COMPARED = {"rows": "rows", "rmse": "RMSE", "r2": "R²", "slope": "slope", "intercept": "intercept"}
 
 
-def write_prediction_report(
-    path: str | os.PathLike[str],
-    sensor: SoftSensor,
-    table: Table,
-    prediction: Prediction,
-    notes: Sequence[str] = (),
-) -> None:
+def prediction_page(sensor: SoftSensor, table: Table, prediction: Prediction) -> Page:
     timeline, sections = Timeline(table), []
     for position, (name, column) in enumerate(zip(sensor.targets, table.find(sensor.targets), strict=True)):
         predicted, margins = prediction.values[:, position], prediction.margins[:, position]
@@ -55,4 +46,4 @@ def write_prediction_report(
         f"{len(table.values):,} rows; {share:.1%} have a prediction, "
         f"and {prediction.outside.mean():.1%} lie outside the applicability domain"
     )
-    write_page(path, "Soft sensor predictions", headline, sections, notes)
+    return Page("Soft sensor predictions", headline, sections, table.notes)

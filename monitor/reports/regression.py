@@ -1,11 +1,9 @@
 """The report of `pcamon regress`."""
 
-import os
-
 import numpy as np
 
 from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, Timeline, drawing
-from monitor.reports.page import Chart, Listing, Section, set_aside_listing, write_page
+from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
 from monitor.reports.regression_sheets import (
     coefficients_sheet,
     components_sheet,
@@ -19,7 +17,7 @@ _MAX_TARGETS = 10
 _MANY_FEATURES = 30
 
 
-def write_regression_report(path: str | os.PathLike[str], result: Regression) -> None:
+def regression_page(result: Regression) -> Page:
     fit, held_out = summary_sheets(result).values()
     summary = [Listing(held_out, wide=True), Listing(fit, wide=True)]
     sections = [Section("Summary", [*summary, *set_aside_listing(result.set_aside)])]
@@ -27,7 +25,7 @@ def write_regression_report(path: str | os.PathLike[str], result: Regression) ->
     notes = list(result.notes)
     if len(result.targets) > _MAX_TARGETS:
         notes.append(f"only the first {_MAX_TARGETS} targets have charts")
-    write_page(path, "Soft sensor", regression_headline(result), sections, notes, result.warnings)
+    return Page("Soft sensor", regression_headline(result), sections, notes, result.warnings)
 
 
 def _target_section(result: Regression, name: str) -> Section:

@@ -30,6 +30,17 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.columns[0])
 
+    def named_columns(self) -> dict[str, Column]:
+        """Without the column of `times`. A tag may share its name with one of the sheet's own columns."""
+        columns: dict[str, Column] = {}
+        for name, column in zip(self.header, self.columns, strict=True):
+            while name in columns:
+                name += "_"
+            columns[name] = column
+        if self.times is not None:
+            del columns["time"]
+        return columns
+
     def excerpt(self, max_rows: int, max_columns: int) -> tuple[list[str], list[tuple[Any, ...]], str]:
         """The header and rows of the top left corner, and words for what is left out."""
         shown = [np.asarray(column[:max_rows], object).tolist() for column in self.columns[:max_columns]]

@@ -10,7 +10,7 @@ from monitor.reports.component_charts import variance_charts
 from monitor.reports.control_charts import Shade, control_charts
 from monitor.reports.drawing import BLUE, ORANGE, RED, Timeline, drawing
 from monitor.reports.model_summary import modes_sheet, summary_fields, upsets_sheet
-from monitor.reports.page import Chart, Listing, Section, set_aside_listing, write_page
+from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
 from monitor.reports.sheet import Sheet
 from monitor.stats.limits import t2_limit
 from monitor.training import Training
@@ -49,7 +49,7 @@ def write_training_report(path: str | os.PathLike[str], training: Training, tabl
         f"A {baseline.settings.method} monitor of {len(baseline.tags):,} tags, "
         f"from {summary.rows_used:,} of {summary.rows_read:,} rows"
     )
-    write_page(path, "Training", headline, sections, summary.notes)
+    Page("Training", headline, sections, summary.notes).write(path)
 
 
 def _modes(training: Training, table: Table) -> Section:

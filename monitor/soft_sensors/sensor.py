@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from monitor.preprocess.gaps import after_gaps, check_spacing
-from monitor.records import Array, Mask, Table
+from monitor.records import Array, Mask, Table, name_some
 from monitor.soft_sensors.domain import ApplicabilityDomain
 
 _NORMAL_95 = 1.96
@@ -21,6 +21,16 @@ class Prediction(NamedTuple):
     margins: Array
     # For each row, whether it or a past row that it draws on lies outside the applicability domain.
     outside: Mask
+
+    def columns(self, targets: list[str]) -> dict[str, Array | Mask]:
+        columns: dict[str, Array | Mask] = {}
+        for target, values, margins in zip(targets, self.values.T, self.margins.T, strict=True):
+            columns |= {
+                f"{target}_predicted": values,
+                f"{target}_low": values - margins,
+                f"{target}_high": values + margins,
+            }
+        return columns | {"outside": self.outside}
 
 
 class SoftSensor(msgspec.Struct, tag_field="kind", tag="soft_sensor", kw_only=True, dict=True):
@@ -61,6 +71,10 @@ class SoftSensor(msgspec.Struct, tag_field="kind", tag="soft_sensor", kw_only=Tr
             shapes.append((self.output_biases.shape, (targets,)))
         if self.lags < 0 or any(found != wanted for found, wanted in shapes):
             raise ValueError("the soft sensor's arrays do not match its tags, targets and lags")
+
+    def __repr__(self) -> str:
+        inputs = f"{len(self.tags)} inputs" + (f" and {self.lags} lags of each" if self.lags else "")
+        return f"<Soft sensor of {name_some(self.targets)}: {self.method} on {inputs}>"
 
     def start(self) -> dict[str, Array]:
         """The memory of a stream that has just begun, or has resumed after a gap."""

@@ -5,6 +5,7 @@ Polars is imported on first use, so that an array of floats never waits for it.
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +54,7 @@ def as_table(
         return array_table(data, tags, times, options)
     if tags is None:
         return table
-    values = table.values[:, table.columns(tags)]
-    return Table(list(tags), values, table.times, table.units, table.labels, table.set_aside, table.notes)
+    return replace(table, tags=list(tags), values=table.values[:, table.columns(tags)])
 
 
 def write_csv(columns: Mapping[str, Any], target: Path | None, times: Array | None = None) -> None:

@@ -20,6 +20,7 @@ def array_table(data: Any, tags: Sequence[str] | None, times: Any, options: Read
         raise TableError(f"the rows have {values.shape[1]} columns, but there are {len(names)} tags")
     refuse_repeats(names, "tags")
     table = Table(names, values, None if times is None else _seconds(times, len(values), options))
+    table.source_rows = np.arange(len(values))
     return select(put_in_order(table), options)
 
 

@@ -17,6 +17,7 @@ def take(table: Table, rows: Indices | Mask | slice, *notes: str) -> Table:
         times=None if table.times is None else table.times[rows],
         labels=None if table.labels is None else np.array(table.labels, object)[rows].tolist(),
         notes=[*table.notes, *notes],
+        source_rows=None if table.source_rows is None else table.source_rows[rows],
     )
 
 

@@ -36,6 +36,7 @@ def read_sheets(sheets: Iterable[RawSheet], options: ReadOptions) -> Table:
         places.append(long[0][0].sheet.place)
     if len(tables) == 1 and not contents[0].sheet.is_file:
         # A caller expects a result for each row that it gave.
+        tables[0].source_rows = np.arange(len(tables[0].values))
         return select(put_in_order(tables[0]), options, own=True)
     return select(combine(tables, places), options, own=True)
 

@@ -148,5 +148,6 @@ def _assemble(
         values=matrix.finish(),
         times=np.concatenate([*times, block.times]),
         labels=None,
+        source_rows=None,
         notes=[*outline.notes, note],
     )
