@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import RECORDED_ALARM, RECORDED_STOP, Array, Mask
+from monitor.records import RECORDED_ALARM, RECORDED_STOP, Array, Mask, tag_key
 from monitor.storage.atomic import atomic_write
 from monitor.times import to_datetime
 
@@ -42,6 +42,12 @@ def check_version(file: BinaryIO, path: Path) -> None:
         )
 
 
+def _unused(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
 class Recording:
     def __init__(self, folder: Path, keep: float, max_bytes: float) -> None:
         self._folder = folder
@@ -51,11 +57,17 @@ class Recording:
 
     def add(self, block: RecordedBlock) -> None:
         micros = np.round(block.times * 1e6).astype(np.int64)
-        frame = pl.from_numpy(block.values, block.tags, orient="row").with_columns(
-            pl.Series(RECORDED_ALARM, block.alarm, pl.UInt8),
-            pl.Series(RECORDED_STOP, block.stopped, pl.UInt8),
+        flags = {RECORDED_ALARM: block.alarm, RECORDED_STOP: block.stopped}
+        # Readers find the time by its type, so it gives way to a tag. They find the flags by name.
+        taken = {*map(tag_key, block.tags), *flags}
+        names = [_unused(tag, taken) if tag in flags else tag for tag in block.tags]
+        frame = pl.DataFrame(
+            [
+                pl.Series(_unused("time", taken), micros).cast(pl.Datetime("us", "UTC")),
+                *pl.from_numpy(block.values, names, orient="row").get_columns(),
+                *(pl.Series(name, flag, pl.UInt8) for name, flag in flags.items()),
+            ]
         )
-        frame.insert_column(0, pl.Series("time", micros).cast(pl.Datetime("us", "UTC")))
         began = now = time.time()
         if self._growing and self._growing[0] == block.tags:
             young = now - self._growing[1] < min(_FILE_SECONDS, _FILE_SHARE * self._keep)
@@ -64,7 +76,7 @@ class Recording:
                 frame = pl.concat([pl.read_parquet(self._path(began).read_bytes()), frame])
         content = io.BytesIO()
         frame.write_parquet(content, metadata={_VERSION_KEY: str(FORMAT_VERSION)})
-        self._folder.mkdir(parents=True, exist_ok=True)
+        self._folder.mkdir(0o750, parents=True, exist_ok=True)
         with atomic_write(self._path(began)) as file:
             size = file.write(content.getbuffer())
         small = size < min(_FILE_BYTES, _FILE_SHARE * self._max_bytes)

@@ -43,3 +43,21 @@ def test_a_recording_of_an_unknown_format_is_refused_by_name(tmp_path, version, 
         error = pcamon(*command, status=2).stderr
         assert words in error
         assert file.name in error
+
+
+@pytest.mark.parametrize("odd", [["time"], ["Time", "time_"], ["^T.*$", "*"], ["tag", "value", "date"]])
+def test_a_tag_of_any_name_reads_back(tmp_path, odd):
+    tags, quiet = odd + TAGS[len(odd) :], np.zeros(len(ROWS), bool)
+    recording = Recording(tmp_path, keep=3600, max_bytes=1e7)
+    for first in (0, len(ROWS)):
+        recording.add(RecordedBlock(tags, plant.times(len(ROWS), first), ROWS, quiet, quiet))
+    table = read_table(list(tmp_path.iterdir()))
+    np.testing.assert_array_equal(table.arranged(tags), np.tile(ROWS, (2, 1)))
+    np.testing.assert_array_equal(table.times, plant.times(2 * len(ROWS)))
+
+
+def test_a_tag_with_the_name_of_a_flag_is_kept_beside_it(tmp_path):
+    tags, alarm = ["pcamon_alarm", *TAGS[1:]], np.ones(len(ROWS), bool)
+    Recording(tmp_path, 3600, 1e7).add(RecordedBlock(tags, plant.times(len(ROWS)), ROWS, alarm, ~alarm))
+    read = read_table(list(tmp_path.iterdir())).arranged(["pcamon_alarm_", "pcamon_alarm"])
+    np.testing.assert_array_equal(read, np.column_stack([ROWS[:, 0], alarm]))
