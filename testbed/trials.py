@@ -13,6 +13,7 @@ import zmq
 
 from monitor.client import Subscriber
 from monitor.demo.reactor import TAGS
+from monitor.engine.ingest.wire import REASONS
 from testbed import plant
 from testbed.damage import damaged
 from testbed.support import eventually
@@ -58,9 +59,9 @@ def under_load(live):
         yield sent
 
 
-def kills(live, times):
+def kills(live, times, seed=1):
     """Gives the number of events published."""
-    chance, published, followed = random.Random(1), [], []
+    chance, published, followed = random.Random(seed), [], []
 
     def listen(stopping):
         with zmq.Context.instance().socket(zmq.SUB) as socket:
@@ -83,7 +84,8 @@ def kills(live, times):
                 live.start()
                 before = len(published)
                 eventually(lambda before=before: len(published) > before)
-                time.sleep(chance.uniform(0, 0.3))
+                # Long enough for many commits, so that the kill falls anywhere in one.
+                time.sleep(chance.uniform(0, 0.1))
                 live.stop(signal.SIGKILL)
             live.start()
         live.stop()
@@ -93,6 +95,8 @@ def kills(live, times):
             journal += page
         eventually(lambda: len(followed) >= len(journal))
 
+    assert "lacks events" not in live.log
+    assert "damaged" not in live.log
     assert [event["id"] for event in journal] == followed == list(range(1, len(journal) + 1))
     assert all(event == journal[event["id"] - 1] for event in published)
     assert all(earlier["id"] < later["id"] for earlier, later in pairwise(published))
@@ -109,6 +113,7 @@ def malformed_messages(live, bad):
     whole = [json.dumps(stray).encode(), msgspec.msgpack.encode(stray)]
     live.config["units"]["second"] = {"model": "reactor.model"}
     live.start()
+    began = time.monotonic()
     for sent in range(bad):
         live.send(
             damaged(chance.choice(whole), chance) if sent % 4 else chance.randbytes(chance.randrange(300))
@@ -119,7 +124,9 @@ def malformed_messages(live, bad):
     good = next(numbers)
     live.wait_for_samples(good)
     assert live.metric("pcamon_messages_rejected_total") == bad
-    assert live.log.count("rejected a message") < 50
+    assert live.metric("pcamon_samples_missed_total") == 0
+    # One line for each reason in ten seconds.
+    assert live.log.count("rejected a message") <= len(REASONS) * (1 + (time.monotonic() - began) // 10)
     return good
 
 
