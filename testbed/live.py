@@ -1,6 +1,7 @@
 """The real daemon as a process, on loopback ports of its own."""
 
 import json
+import resource
 import signal
 import subprocess
 
@@ -73,6 +74,11 @@ class LiveDaemon:
         self.process.send_signal(signal.SIGHUP)
         eventually(lambda: self.metric("pcamon_reloads_total") > before)
         return self.metric("pcamon_last_reload_successful") == 1
+
+    def fill_disk(self, full=True):
+        """Past a limit on the size of files every write fails, but for one to a file's first few bytes."""
+        limit = 64 if full else resource.RLIM_INFINITY
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
 
     @property
     def log(self):

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -56,17 +58,19 @@ class Prometheus(_Program):
 
 
 class Alertmanager(_Program):
-    """It notifies `pager` at once."""
+    """It notifies `pager` at once, unless `start` is given other timers."""
 
     def __init__(self, folder, pager):
         super().__init__(folder)
         self.pager = pager
 
-    def start(self):
+    def start(self, **timers):
         route = {"receiver": "pager", "group_by": ["..."], "group_wait": "0s", "group_interval": "1s"}
         receivers = [{"name": "pager", "webhook_configs": [{"url": self.pager.url}]}]
         flags = f"--storage.path={self.folder / 'data'}", "--cluster.listen-address="
-        return self._start("prometheus-alertmanager", {"route": route, "receivers": receivers}, *flags)
+        return self._start(
+            "prometheus-alertmanager", {"route": route | timers, "receivers": receivers}, *flags
+        )
 
     def firing(self):
         return self.get("/api/v2/alerts")
@@ -82,7 +86,11 @@ class Request(NamedTuple):
 
 
 class Receiver:
-    """Answers every POST with `status` and `headers`. While `open` is cleared, it answers nothing."""
+    """Answers every POST with `status` and `headers`. While `open` is cleared, it answers nothing.
+
+    `status` may be a function of the body. With "trickle" it sends a header that never ends. With "drop" it
+    takes the request, and hangs up.
+    """
 
     def __init__(self, tls=None):
         self.status, self.headers = 200, {}
@@ -99,8 +107,16 @@ class Receiver:
                 if not receiver.open.is_set():
                     receiver.open.wait()
                     return
-                if status == 200:
+                status = status(body) if callable(status) else status
+                if status in (200, "drop"):
                     receiver.taken.append(request)
+                if status == "trickle":
+                    with suppress(OSError):
+                        self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+                        while self.wfile.write(b"."):
+                            time.sleep(0.02)
+                if isinstance(status, str):
+                    return
                 self.send_response(status)
                 for header in receiver.headers.items():
                     self.send_header(*header)
@@ -117,7 +133,8 @@ class Receiver:
 
     @property
     def events(self):
-        return [request.body for request in self.taken]
+        """What it took, without the fields that a webhook adds for chat services."""
+        return [{k: v for k, v in r.body.items() if k not in ("text", "mrkdwn")} for r in self.taken]
 
     def stop(self):
         self.open.set()

@@ -1,6 +1,8 @@
 route:
   receiver: operators
   group_by: [alertname, unit]
+  # An alarm that has ended goes on firing for the longer of these two, so that it is notified. With
+  # rules/alarms.yml in place of the daemon's own output, keep both under 90s.
   group_wait: 10s
   group_interval: 1m
   repeat_interval: 4h

@@ -128,7 +128,7 @@ tests:
         alertname: PcamonJournalFailing
         exp_alerts:
           - exp_labels: {priority: high}
-            exp_annotations: {summary: "pcamon cannot save its events, so a restart would lose them"}
+            exp_annotations: {summary: "pcamon's journal is damaged or cannot be written, so a restart may lose events"}
       - eval_time: 3m
         alertname: PcamonOutputFailing
         exp_alerts:
@@ -150,3 +150,26 @@ tests:
       - {eval_time: 4m, alertname: PcamonJournalFailing}
       - {eval_time: 4m, alertname: PcamonOutputFailing}
       - {eval_time: 4m, alertname: PcamonFallingBehind}
+
+  - name: a loss fires for an hour, whether it is found at the start or later
+    interval: 1m
+    input_series:
+      - {series: process_start_time_seconds, values: 0x140}
+      - {series: pcamon_journal_events_lost_total, values: 17x140}
+      - {series: 'pcamon_output_events_lost_total{output="pager",reason="refused"}', values: 0x69 1x70}
+      - {series: 'pcamon_output_events_lost_total{output="pager",reason="expired"}', values: 0x140}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: PcamonJournalLostEvents
+        exp_alerts:
+          - exp_labels: {priority: high}
+            exp_annotations:
+              summary: pcamon's journal has lost events, so alarms, acknowledgements or shelves may be missing
+      - {eval_time: 61m, alertname: PcamonJournalLostEvents}
+      - {eval_time: 1m, alertname: PcamonOutputLostEvents}
+      - eval_time: 71m
+        alertname: PcamonOutputLostEvents
+        exp_alerts:
+          - exp_labels: {output: pager, reason: refused, priority: high}
+            exp_annotations: {summary: "the output pager has given up events: refused"}
+      - {eval_time: 135m, alertname: PcamonOutputLostEvents}

@@ -19,7 +19,7 @@ COMMANDS = {
     "compare": "Show two models' alarms on the same data, and what changed.",
     "convert": "Write data files as pcamon reads them: one wide table, oldest row first.",
     "run": "Run the daemon. SIGHUP reloads it, and SIGTERM stops it.",
-    "check": "Validate a config and its models without starting.",
+    "check": "Validate a config, its models and its journal without starting.",
     "replay": "Publish files as live samples, once the daemon is listening.",
     "alarms": "Work with a running daemon's alarms.",
     "keys": "Make a CURVE key pair for ZeroMQ: NAME.key and NAME.key_secret.",

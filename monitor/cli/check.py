@@ -1,18 +1,25 @@
 """`pcamon check`."""
 
+import sqlite3
 from pathlib import Path
 
 import click
 
 from monitor.cli.printing import FILE, print_table, printable
+from monitor.config.nats import worker_streams
 from monitor.daemon.plan import load_plan
+from monitor.storage import journal_file
+from monitor.storage.state_folder import JOURNAL, describe_loss, noted_last_id
 from monitor.times import format_duration
 
 
 @click.command()
 @click.argument("config", type=FILE)
 def command(config: Path) -> None:
-    specs = load_plan(config).specs.values()
+    plan = load_plan(config)
+    if not worker_streams(plan.config.inputs, plan.config.outputs):
+        _check_journal(plan.config.state_dir)
+    specs = plan.specs.values()
     print_table(
         ["unit", "model", "tags", "period", "on_delay", "off_delay", "no_data_after"],
         (
@@ -29,3 +36,16 @@ def command(config: Path) -> None:
         ),
     )
     click.echo(printable(f"{config} is valid"))
+
+
+def _check_journal(folder: Path) -> None:
+    path = folder / JOURNAL
+    try:
+        # In this order, since a daemon may be adding events.
+        noted = noted_last_id(folder)
+        last_id = journal_file.inspect(path) if path.exists() else 0
+    except (OSError, sqlite3.Error) as error:
+        click.echo(printable(f"warning: the journal {path} was not checked: {error}"), err=True)
+        return
+    if noted > last_id:
+        click.echo(printable(f"warning: {describe_loss(folder, last_id, noted)}"), err=True)

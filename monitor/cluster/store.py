@@ -43,6 +43,7 @@ class StreamStore:
 
     name = ALARM_STREAM
     shared = True
+    lost = 0
 
     def __init__(self, source: NatsInput, sink: NatsOutput, wake: Callable[[], None]) -> None:
         self.connection = Connection(source)

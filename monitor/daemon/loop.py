@@ -22,7 +22,7 @@ from monitor.engine.unit import Outcome, Unit
 from monitor.inputs.source import Batch, InputStatus, Sink, Source
 from monitor.outputs.base import Output
 from monitor.service import Health
-from monitor.storage.store import Store
+from monitor.storage.store import Store, UnavailableError
 from monitor.times import Now
 
 T = TypeVar("T")
@@ -144,6 +144,8 @@ class Daemon:
             event = action(target.board, now)
             self._units.record(unit, target.state, [event])
             self._publish(now)
+            if problem := self.store.problem:
+                raise UnavailableError(f"the alarm is {event.event}, but a restart may undo that: {problem}")
             return event
 
         return self.call(work)

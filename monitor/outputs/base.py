@@ -16,6 +16,8 @@ class DeliveryProgress(NamedTuple):
     problem: str | None
     # Seconds since it last had nothing left to deliver.
     lag: float
+    # The events that it has given up, by reason.
+    lost: dict[str, int]
 
 
 class Output:

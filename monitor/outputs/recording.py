@@ -57,7 +57,7 @@ class Recorder(Output):
 
     def progress(self, now: Now) -> DeliveryProgress:
         overdue = max(now.steady - self._written_at - self._config.write_every, 0)
-        return DeliveryProgress(self.name, 0, self._failures, self._problem, overdue)
+        return DeliveryProgress(self.name, 0, self._failures, self._problem, overdue, {})
 
     def close(self) -> None:
         self._closing = True

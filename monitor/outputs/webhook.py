@@ -1,6 +1,9 @@
 """Each event as the JSON body of a POST."""
 
+import html
 from hashlib import sha256
+
+import msgspec
 
 from monitor.config.receivers import WebhookOutput
 from monitor.outputs.posting import Poster
@@ -22,4 +25,10 @@ class Webhook(RetryingOutput):
     def attempt(self, entries: list[Entry]) -> None:
         for entry in entries:
             # Not the id alone: a journal restored from a backup gives some ids again.
-            self._poster.post(entry.body, {"Idempotency-Key": sha256(entry.body).hexdigest()[:32]})
+            self._poster.post(_with_text(entry), {"Idempotency-Key": sha256(entry.body).hexdigest()[:32]})
+
+
+def _with_text(entry: Entry) -> bytes:
+    """Slack needs `text`. It reads `<...>` there as a link or a mention, and decodes only &, < and >."""
+    text = html.escape(" ".join(entry.summary().split()), quote=False)
+    return msgspec.json.encode(msgspec.json.decode(entry.body) | {"text": text, "mrkdwn": False})

@@ -1,6 +1,5 @@
 """The journal: every event, and each unit's state, in SQLite."""
 
-import fcntl
 import logging
 import math
 import sqlite3
@@ -8,9 +7,9 @@ import threading
 import zlib
 from collections import deque
 from collections.abc import Collection, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
+from itertools import islice
 from pathlib import Path
-from typing import IO
 
 import msgspec
 from msgspec.structs import replace
@@ -19,28 +18,15 @@ from monitor import codec
 from monitor.alarms.events import Event
 from monitor.engine.state import UnitState
 from monitor.errors import InputError, PcamonError
+from monitor.storage import journal_file
+from monitor.storage.journal_file import DamageWatch, damaged, is_damage
+from monitor.storage.state_folder import JOURNAL, StateFolder, describe_loss, noted_last_id
+from monitor.storage.store import UnavailableError
 from monitor.storage.unit_state import decode_state
 from monitor.times import Now
 
 log = logging.getLogger(__name__)
 
-# Each takes a journal from one version to the next. An empty file is at version 0.
-_MIGRATIONS = (
-    """
-    CREATE TABLE events (
-        id INTEGER PRIMARY KEY, recorded REAL NOT NULL, unit TEXT NOT NULL, body BLOB NOT NULL
-    );
-    CREATE INDEX events_by_unit ON events (unit, id);
-    CREATE TABLE alarms (unit TEXT, alarm TEXT, body BLOB NOT NULL, PRIMARY KEY (unit, alarm));
-    CREATE TABLE units (unit TEXT PRIMARY KEY, model TEXT, stopped INTEGER NOT NULL);
-    CREATE TABLE cursors (reader TEXT PRIMARY KEY, id INTEGER NOT NULL);
-    CREATE TABLE identity (name TEXT NOT NULL);
-    INSERT INTO identity VALUES (lower(hex(randomblob(8))));
-    """,
-    # A whole `UnitState` but for its alarms. What is in `alarms` and `units` outlasts damage to it.
-    "CREATE TABLE states (unit TEXT PRIMARY KEY, checksum INTEGER NOT NULL, body BLOB NOT NULL);",
-)
-SCHEMA_VERSION = len(_MIGRATIONS)
 # A state that changes with no event is saved after this many seconds, or later where many wait their turn.
 _SAVE_AFTER = 10.0
 _STATE_BYTES_PER_TICK = 200_000
@@ -48,6 +34,7 @@ _STATE_BYTES_PER_TICK = 200_000
 MAX_UNSAVED = 100_000
 _PRUNE_EVERY = 5.0
 _PRUNE_AT_ONCE = 20_000
+_decode_event = msgspec.json.Decoder(Event).decode
 
 
 class Journal:
@@ -57,9 +44,8 @@ class Journal:
 
     def __init__(self, folder: Path, keep: float, max_events: int) -> None:
         self.keep, self.max_events = keep, max_events
-        self.problem: str | None = None
-        self._path = folder / "journal.sqlite"
-        self._owner = _lock_folder(folder)
+        self._path = folder / JOURNAL
+        self._write_problem: str | None = None
         self._lock = threading.Lock()
         self._unsaved: deque[tuple[int, float, str, bytes]] = deque(maxlen=MAX_UNSAVED)
         self._unsaved_alarms: dict[tuple[str, str], bytes | None] = {}
@@ -68,44 +54,49 @@ class Journal:
         self._changed: dict[str, tuple[UnitState, float]] = {}
         self._last_tick = -math.inf
         self._next_prune = 0.0
-        try:
+        self._closed = False
+        self._unsaved_cursors: dict[str, int] = {}
+        with ExitStack() as stack:
+            self._folder = stack.enter_context(closing(StateFolder(folder)))
             try:
-                self._db = self._connect("NORMAL")
-            except sqlite3.OperationalError:
-                # A full disk has no room for the shared-memory file, which exclusive mode does without.
-                self._db = self._connect("EXCLUSIVE")
-            self.name: str = self._db.execute("SELECT name FROM identity").fetchone()[0]
-            self.last_id: int = self._db.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()[0]
-        except sqlite3.Error as error:
-            raise PcamonError(f"cannot open the journal {self._path}: {error}") from error
+                self._db = stack.enter_context(closing(journal_file.connect(self._path)))
+                self.name: str = self._db.execute("SELECT name FROM identity").fetchone()[0]
+                self.last_id = journal_file.last_id(self._db)
+                # Ids past the last are given again, so no cursor may stay beyond it.
+                cursors = self._db.execute("SELECT reader, min(id, ?) FROM cursors", (self.last_id,))
+                self._cursors: dict[str, int] = dict(cursors)
+                self._unsaved_cursors |= self._cursors
+            except (sqlite3.Error, TypeError) as error:
+                raise self._unreadable(error) from error
+            self._watch = stack.enter_context(closing(DamageWatch(self._path)))
+            self._opened = stack.pop_all()
+        self.lost = max((noted := noted_last_id(folder)) - self.last_id, 0)
+        if self.lost:
+            log.error("%s", describe_loss(folder, self.last_id, noted))
+        elif not self.last_id:
+            log.info("the journal %s has no events yet", self._path)
+        self._folder.note_last_id(self.last_id)
 
-    def _connect(self, locking: str) -> sqlite3.Connection:
-        # No waiting on a lock: the scoring loop would wait with it.
-        db = sqlite3.connect(self._path, timeout=0.05, check_same_thread=False)
-        try:
-            db.execute(f"PRAGMA locking_mode = {locking}")
-            version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version > SCHEMA_VERSION:
-                raise InputError(
-                    f"{self._path} has schema {version}, newer than the {SCHEMA_VERSION} that this pcamon "
-                    "reads; upgrade pcamon"
-                )
-            db.execute("PRAGMA journal_mode = WAL")
-            db.execute("PRAGMA synchronous = FULL")
-            # In KiB. Only the newest pages are used often, and the system caches the rest.
-            db.execute("PRAGMA cache_size = -256")
-            if steps := "".join(_MIGRATIONS[version:]):
-                db.executescript(f"BEGIN; {steps} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;")
-        except Exception:
-            db.close()
-            raise
-        return db
+    @property
+    def problem(self) -> str | None:
+        return self._watch.damage or self._write_problem
+
+    def _unreadable(self, error: Exception) -> PcamonError:
+        if is_damage(error):
+            return InputError(damaged(self._path, error))
+        return PcamonError(f"cannot read the journal {self._path}: {error}")
 
     def claim(self, units: Collection[str]) -> dict[str, UnitState]:
+        try:
+            return self._states(units)
+        except (sqlite3.Error, TypeError, ValueError) as error:
+            raise self._unreadable(error) from error
+
+    def _states(self, units: Collection[str]) -> dict[str, UnitState]:
         with self._lock:
             rows = self._db.execute("SELECT unit, alarm, body FROM alarms")
             bodies = {(unit, alarm): body for unit, alarm, body in rows} | self._unsaved_alarms
-            alarms = [msgspec.json.decode(body, type=Event) for body in bodies.values() if body]
+            alarms = [_decode_event(body) for body in bodies.values() if body]
             states = {event.unit: UnitState() for event in alarms} | {u: self._load(u) for u in units}
             for unit, state in states.items():
                 row = self._db.execute("SELECT model, stopped FROM units WHERE unit = ?", (unit,)).fetchone()
@@ -139,11 +130,14 @@ class Journal:
             for event in events:
                 event.id = self.last_id = self.last_id + 1
                 body = msgspec.json.encode(event)
+                if len(self._unsaved) == MAX_UNSAVED:
+                    self.lost += 1
                 self._unsaved.append((event.id, wall, event.unit, body))
                 self._unsaved_alarms[event.unit, event.alarm] = None if event.state == "normal" else body
                 self._stage(event.unit)
-            if not self.problem:
+            if not self._write_problem:
                 self._save()
+            self._folder.note_last_id(self.last_id)
         return events
 
     def release(self, units: Collection[str]) -> None:
@@ -167,7 +161,7 @@ class Journal:
                 if now.steady - since < _SAVE_AFTER or staged > _STATE_BYTES_PER_TICK:
                     break
                 staged += self._stage(unit)
-            if staged or self.problem:
+            if staged or self._write_problem:
                 self._save()
             if now.steady >= self._next_prune:
                 self._next_prune = now.steady + _PRUNE_EVERY
@@ -189,14 +183,18 @@ class Journal:
                     db.execute(
                         "INSERT OR REPLACE INTO states VALUES (?, ?, ?)", (unit, zlib.crc32(body), body)
                     )
+                db.executemany("INSERT OR REPLACE INTO cursors VALUES (?, ?)", self._unsaved_cursors.items())
         except sqlite3.Error as error:
-            if not self.problem:
+            if not self._write_problem:
                 log.error("cannot write the journal %s: %s; alarms are still published", self._path, error)
-            self.problem = f"cannot write the journal: {error}"
+            self._write_problem = f"cannot write the journal: {error}"
+            if is_damage(error):
+                self._watch.report(damaged(self._path, error))
             return
-        if self.problem:
+        if self._write_problem:
             log.info("the journal is written again, with the %d events that waited", len(self._unsaved))
-        self.problem = None
+        self._write_problem = None
+        self._unsaved_cursors.clear()
         self._unsaved.clear()
         self._unsaved_alarms.clear()
         self._unsaved_units.clear()
@@ -216,44 +214,54 @@ class Journal:
     def events(self, after: int, limit: int, unit: str | None = None, newest: bool = False) -> list[bytes]:
         of_unit = "" if unit is None else "AND unit = :unit"
         order = "DESC" if newest else "ASC"
-        query = f"SELECT id, body FROM events WHERE id > :after {of_unit} ORDER BY id {order} LIMIT :limit"
+        query = f"SELECT id, body FROM events WHERE id > :after {of_unit} ORDER BY id {order}"
         with self._lock:
-            found = dict(self._db.execute(query, {"after": after, "unit": unit, "limit": limit}))
-            found |= {i: body for i, _, name, body in self._unsaved if i > after and unit in (None, name)}
+            found = {i: body for i, _, name, body in self._unsaved if i > after and unit in (None, name)}
+            # The newest events must reach the outputs even when the file cannot be read at all.
+            if not self._unsaved or after + 1 < self._unsaved[0][0]:
+                try:
+                    with closing(self._db.execute(query, {"after": after, "unit": unit})) as rows:
+                        found |= islice(filter(self._is_whole, rows), limit)
+                except sqlite3.Error as error:
+                    if is_damage(error):
+                        self._watch.report(damaged(self._path, error))
+                    raise UnavailableError(str(self._unreadable(error))) from error
         ids = sorted(found)
         return [found[i] for i in (ids[-limit:] if newest else ids[:limit])]
 
+    def _is_whole(self, row: tuple[int, bytes]) -> bool:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, TypeError):
+            if _decode_event(row[1]).id == row[0]:
+                return True
+        self._watch.report(damaged(self._path, f"event {row[0]} cannot be read"))
+        return False
+
     def undelivered(self, reader: str, after: int, limit: int) -> list[bytes]:
-        return self.events(after, limit)
+        """It steps over a damaged part, in strides that double. The output reports the gap."""
+        skip = 0
+        while True:
+            try:
+                return self.events(min(after + skip // 2, max(self.last_id - 1, after)), 1 if skip else limit)
+            except UnavailableError:
+                if not self._watch.damage or after + skip // 2 >= self.last_id:
+                    raise
+                skip = 2 * skip or 1
 
     def cursor(self, reader: str) -> int | None:
-        with self._lock:
-            row = self._db.execute("SELECT id FROM cursors WHERE reader = ?", (reader,)).fetchone()
-        return min(row[0], self.last_id) if row else None
+        return self._cursors.get(reader)
 
     def move_cursor(self, reader: str, event_id: int) -> None:
-        # A cursor that was not saved only repeats deliveries after a restart.
-        with self._lock, suppress(sqlite3.Error), self._db as db:
-            db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", (reader, event_id))
+        with self._lock:
+            self._cursors[reader] = self._unsaved_cursors[reader] = event_id
+            if not (self._write_problem or self._closed):
+                self._save()
 
     def close(self) -> None:
-        with self._lock:
-            if self.problem:
+        """Raises PcamonError if that loses events."""
+        with self._lock, self._opened:
+            if self._write_problem:
                 self._save()
-            self._db.close()
-        self._owner.close()
-
-
-def _lock_folder(folder: Path) -> IO[bytes]:
-    """The kernel frees the lock when its holder dies, however that happens."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        owner = (folder / "lock").open("ab")
-    except OSError as error:
-        raise InputError(f"cannot use {folder} as state_dir: {error.strerror}") from error
-    try:
-        fcntl.flock(owner, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        owner.close()
-        raise PcamonError(f"another pcamon is using the state_dir {folder}; give each its own") from None
-    return owner
+            self._closed = True
+        if self._unsaved:
+            first, last = self._unsaved[0][0], self._unsaved[-1][0]
+            raise PcamonError(f"events {first} to {last} were not saved, and are lost: {self._write_problem}")

@@ -10,7 +10,7 @@ from monitor.times import Now
 
 
 class UnavailableError(PcamonError):
-    """A store on another machine, or a worker that shares it, does not answer just now."""
+    """A store, or a worker that shares it, cannot do what was asked just now."""
 
 
 class Store(Protocol):
@@ -19,8 +19,12 @@ class Store(Protocol):
     last_id: int
     # Whether other workers put their events here too.
     shared: bool
-    # Why events cannot be saved just now.
-    problem: str | None
+    # How many events it has handed back and then failed to keep, as found since it was opened.
+    lost: int
+
+    @property
+    def problem(self) -> str | None:
+        """Why events may not be saved just now."""
 
     def claim(self, units: Collection[str]) -> dict[str, UnitState]:
         """Take these units from whoever had them, and give each one's state, or a fresh one.

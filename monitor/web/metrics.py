@@ -21,10 +21,12 @@ FAMILIES = unit_metrics.FAMILIES | {
     "processing_lag_seconds": "Time since no message was waiting to be scored.",
     "reloads_total": "Reloads, by result.",
     "last_reload_successful": "0 after a failed reload.",
-    "journal_healthy": "0 while events cannot be saved.",
+    "journal_healthy": "0 while events cannot be saved, or the journal is damaged.",
+    "journal_events_lost_total": "Events that were published, and that the journal lacks.",
     "output_healthy": "0 while the output's receiver does not take events.",
     "output_lag_seconds": "Time since the output last had nothing left to deliver.",
     "output_events_total": "Events delivered.",
+    "output_events_lost_total": "Events that will never be delivered.",
     "output_failures_total": "Attempts at delivery that failed.",
 }
 
@@ -65,9 +67,12 @@ def _add_health(page: Exposition, health: HealthSnapshot) -> None:
         page.add("reloads_total", label("result", result), health.reloads.get(result, 0))
     page.add("last_reload_successful", "", not health.reload_problem)
     page.add("journal_healthy", "", not health.journal_problem)
+    page.add("journal_events_lost_total", "", health.journal_lost)
     for progress in health.outputs:
         output = label("output", progress.name)
         page.add("output_healthy", output, not progress.problem)
         page.add("output_lag_seconds", output, progress.lag)
         page.add("output_events_total", output, progress.delivered)
         page.add("output_failures_total", output, progress.failures)
+        for reason, count in progress.lost.items():
+            page.add("output_events_lost_total", f"{output},{label('reason', reason)}", count)

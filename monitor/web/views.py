@@ -92,6 +92,7 @@ class HealthSnapshot(NamedTuple):
     reloads: dict[str, int]
     reload_problem: str | None
     journal_problem: str | None
+    journal_lost: int
     lag: float
     # Whether each is connected.
     inputs: dict[str, bool]
@@ -110,6 +111,7 @@ class HealthSnapshot(NamedTuple):
             dict(health.reloads),
             health.reload_problem,
             service.store.problem,
+            service.store.lost,
             now.steady - (health.behind_since or now.steady),
             inputs,
             {source.name: source.problem for source in service.inputs if source.problem},

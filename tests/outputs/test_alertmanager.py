@@ -1,9 +1,12 @@
 """Against a real Alertmanager, which pages a receiver of ours."""
 
 import signal
+import time
 
 import pytest
 
+from monitor.outputs.alertmanager import longest_group_timer
+from testbed import plant
 from testbed.shifts import Shift
 from testbed.support import eventually
 
@@ -33,6 +36,49 @@ def test_an_alarm_fires_once_outlasts_its_first_end_and_resolves(start, alertman
 
     shift.normal()
     eventually(lambda: alertmanager.pages() == ["firing", "resolved"])
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_an_alarm_shorter_than_group_wait_pages_once_and_then_resolves(
+    start, alertmanager, monkeypatch, restart
+):
+    # Alertmanager does not wait for an alert that began long ago.
+    monkeypatch.setattr(plant, "START", time.time())
+    alertmanager.start(group_wait="4s")
+    live = start(resend="1h")
+    shift = Shift(live).normal().fault()
+    eventually(lambda: live.metric("pcamon_output_events_total"))
+    shift.normal()
+    if restart:
+        eventually(lambda: live.metric("pcamon_output_events_total") == 2)
+        live.stop(signal.SIGKILL)
+        live.start()
+    eventually(lambda: alertmanager.pages() == ["firing", "resolved"])
+    assert alertmanager.pager.events[0]["commonLabels"] == LABELS
+
+
+def test_an_alarm_that_has_ended_is_held_only_until_it_is_acknowledged(start, alertmanager):
+    alertmanager.start(routes=[{"matchers": ['priority="low"'], "group_interval": "9m30s"}])
+    assert longest_group_timer(alertmanager.get("/api/v2/status")["config"]["original"]) == 570
+    live = start(resend="1h")
+    shift = Shift(live).normal().fault()
+    eventually(alertmanager.firing)
+    shift.normal()
+    eventually(lambda: alertmanager.firing()[0]["annotations"]["state"] == "returned-unacknowledged")
+    live.api.acknowledge("reactor", "process", "ann")
+    eventually(lambda: not alertmanager.firing())
+
+
+@pytest.mark.parametrize(
+    ("config", "seconds"),
+    [
+        ("", 300),
+        ("route:\n  group_interval: 5s\n", 30),
+        ("route:\n  group_wait: 1s\n  routes:\n  - group_interval: 2s\n", 300),
+    ],
+)
+def test_a_timer_that_the_top_route_does_not_set_has_alertmanagers_default(config, seconds):
+    assert longest_group_timer(config) == seconds
 
 
 def test_an_alertmanager_that_comes_back_empty_is_told_again(start, alertmanager):

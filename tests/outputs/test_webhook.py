@@ -42,6 +42,70 @@ def test_an_outage_and_a_crash_lose_nothing(daemon, receiver):
     eventually(lambda: live.metric("pcamon_output_lag_seconds") == 0)
 
 
+def shelve(live, reason=None):
+    return live.api.shelve("reactor", "process", "ann", "1h", reason)
+
+
+def lost(live, reason):
+    return live.metric("pcamon_output_events_lost_total", output="webhook", reason=reason)
+
+
+@pytest.mark.parametrize("status", [400, 413, 422])
+def test_a_refused_event_is_reported_and_does_not_block_later_ones(daemon, receiver, status):
+    receiver.status = lambda body: status if body["id"] in (2, 3) else 200
+    live = daemon(outputs=[{"kind": "webhook", "url": receiver.url}]).start()
+    for _ in range(4):
+        shelve(live)
+    eventually(lambda: live.metric("pcamon_output_events_total") == 2)
+    assert ([event["id"] for event in receiver.events], lost(live, "refused")) == ([1, 4], 2)
+    assert f"has lost event 3, since it answers {status}: reactor process shelved by ann" in live.log
+    eventually(lambda: live.metric("pcamon_output_healthy") == 1)
+
+
+def test_a_receiver_that_refuses_everything_gets_it_all_once_it_is_repaired(daemon, receiver):
+    receiver.status = 400
+    live = daemon(outputs=[{"kind": "webhook", "url": receiver.url}]).start()
+    for _ in range(3):
+        shelve(live)
+    eventually(lambda: [request.body["id"] for request in receiver.seen][-3:] == [3, 1, 1])
+    assert live.metric("pcamon_output_healthy") == 0
+    receiver.status = 200
+    eventually(lambda: len(receiver.events) == 3)
+    assert (receiver.events, lost(live, "refused")) == (journal(live), 0)
+
+
+def test_a_receiver_that_trickles_its_answer_fails_at_the_timeout(daemon, receiver):
+    receiver.status = "trickle"
+    live = daemon(outputs=[{"kind": "webhook", "url": receiver.url, "timeout": "300ms"}]).start()
+    shelve(live)
+    eventually(lambda: failures(live) >= 2)
+    assert (live.metric("pcamon_output_healthy"), live.metric("pcamon_output_events_total")) == (0, 0)
+    assert "does not answer in time" in live.log
+
+
+def test_events_that_leave_the_journal_before_they_are_delivered_are_reported(daemon, receiver):
+    receiver.status = 503
+    live = daemon(outputs=[{"kind": "webhook", "url": receiver.url}], journal={"most_events": 2}).start()
+    for _ in range(5):
+        shelve(live)
+    live.stop()
+    assert "stops with undelivered events" in live.log
+    receiver.status = 200
+    live.start()
+    eventually(lambda: len(receiver.events) == 2)
+    assert (lost(live, "expired"), "has lost events 1 to 3" in live.log) == (3, True)
+
+
+def test_the_text_for_slack_keeps_what_users_wrote_as_text(daemon, receiver):
+    live = daemon(outputs=[{"kind": "webhook", "url": receiver.url}]).start()
+    reason = '<!channel> "P&ID" *now*\n<http://127.0.0.1|here>'
+    shelve(live, reason)
+    body = eventually(lambda: receiver.taken)[0].body
+    escaped = '&lt;!channel&gt; "P&amp;ID" *now* &lt;http://127.0.0.1|here&gt;'
+    assert body["text"] == f"reactor process shelved by ann: {escaped}"
+    assert (body["mrkdwn"], body["reason"]) == (False, reason)
+
+
 def test_a_corrected_url_gets_the_backlog_and_a_new_receiver_gets_no_past(daemon, receiver):
     live = daemon(outputs=[{"kind": "webhook", "url": f"http://127.0.0.1:{free_port()}"}]).start()
     shift = Shift(live).normal().fault()
@@ -80,7 +144,7 @@ def test_a_receiver_that_hangs_holds_up_neither_scoring_nor_stopping(daemon, rec
 def test_secrets_stay_secret_and_a_redirect_is_not_followed(daemon, receiver, tmp_path):
     (tmp_path / "url").write_text(receiver.url.replace("//", "//ann:hush%401@") + "/hush2?key=hush3\n")
     receiver.status = 307
-    # urllib3 warns of the header with no name, and quotes the URL as it does.
+    # An HTTP library may warn of the header with no name, and quote the URL as it does.
     receiver.headers = {"Location": f"{receiver.url}/elsewhere", "no name\r\nX": "y"}
     live = daemon(outputs=[{"kind": "webhook", "secret_url": {"file": "url"}}]).start()
     live.api.shelve("reactor", "process", "ann", "1h")

@@ -1,4 +1,3 @@
-import resource
 import shutil
 import signal
 import sqlite3
@@ -107,15 +106,83 @@ def test_retention_bounds_the_journal_but_keeps_ids_and_open_alarms(daemon):
 
 def test_with_a_full_disk_alarms_are_still_published_and_saved_later(daemon):
     live = daemon().start(stderr=subprocess.DEVNULL)
-    # Past this limit every write fails, as on a full disk.
-    resource.prlimit(live.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+    live.fill_disk()
     with Subscriber(live.output, live.url) as events:
         live.feed(UPSET)
         assert events.receive(60).event == "raised"
     health = live.http("GET", "/healthz")
     assert (health.status, "cannot write the journal" in health.json()["problem"]) == (503, True)
     assert live.metric("pcamon_journal_healthy") == 0
-    resource.prlimit(live.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    live.fill_disk(False)
     eventually(lambda: live.http("GET", "/healthz").status == 200)
     live.stop(signal.SIGKILL)
     assert live.start().story() == [("process", "raised")]
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_with_a_full_disk_an_action_a_stop_and_the_next_start_each_report_it(daemon, how):
+    live = daemon().start(stderr=subprocess.PIPE)
+    live.feed(UPSET)
+    live.fill_disk()
+    answer = live.http("POST", "/api/alarms/shelve", json={"unit": "reactor", "by": "ann", "for": "1h"})
+    assert (answer.status, "shelved, but a restart may undo that" in answer.json()["error"]) == (503, True)
+    assert [alarm.state for alarm in live.api.alarms()] == ["shelved"]
+    status, said = live.stop(how), live.process.communicate()[1]
+    if how == signal.SIGTERM:
+        assert (status, b"events 2 to 2 were not saved" in said) == (1, True)
+    assert live.start().metric("pcamon_journal_events_lost_total") == 1
+
+
+@pytest.mark.parametrize("harm", [lambda path: path.write_bytes(b""), lambda path: path.unlink()])
+def test_an_emptied_journal_is_reported_once(daemon, harm):
+    live = daemon().start()
+    live.feed(UPSET)
+    live.stop()
+    assert pcamon("check", live.path).stderr == ""
+    harm(live.folder / "state/journal.sqlite")
+    assert "lacks events 1 to 1" in pcamon("check", live.path).stderr
+    for lost in (1, 0):
+        assert live.start().metric("pcamon_journal_events_lost_total") == lost
+        live.stop()
+    assert live.log.count("lacks events 1 to 1") == 1
+
+
+@pytest.mark.parametrize("whole_page", [True, False])
+def test_damage_is_reported_and_delivery_goes_on_past_it(daemon, receiver, whole_page):
+    receiver.status = 503
+    live = daemon(outputs=[{"kind": "webhook", "url": receiver.url}]).start()
+    for number in range(60):
+        live.api.shelve("reactor", "process", "ann", "1h", f"reason {number}")
+    live.stop()
+    path = live.folder / "state/journal.sqlite"
+    content = bytearray(path.read_bytes())
+    at = content.index(b'"reason 30"')
+    start, size = (at - at % 4096, 4096) if whole_page else (at, 4)
+    content[start : start + size] = b"\xff" * size
+    path.write_bytes(content)
+    assert "is damaged" in pcamon("check", live.path, status=2).stderr
+
+    receiver.status = 200
+    live.start()
+    eventually(lambda: "is damaged" in live.http("GET", "/healthz").json().get("problem", ""))
+    answer = live.http("GET", "/api/events")
+    assert (answer.status, len(answer.json())) == ((503, 1) if whole_page else (200, 59))
+    live.feed(UPSET)
+    eventually(lambda: live.metric("pcamon_output_lag_seconds") == 0 and len(receiver.events) > 30)
+    lost = live.metric("pcamon_output_events_lost_total", reason="expired")
+    assert (0 < lost < 30, lost + len(receiver.events)) == (True, 60)
+
+
+def test_damage_that_nothing_reads_is_found_and_a_ruined_journal_is_refused(daemon):
+    live = daemon().start()
+    live.feed(UPSET)
+    live.stop()
+    path = live.folder / "state/journal.sqlite"
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE events SET body = substr(body, 1, 20)")
+    live.start()
+    eventually(lambda: live.metric("pcamon_journal_healthy") == 0)
+    live.stop()
+    path.write_bytes(b"ruined" * 1000)
+    for command in ("check", "run"):
+        assert "restore a backup" in pcamon(command, live.path, status=2).stderr

@@ -103,7 +103,7 @@ def test_an_event_that_came_back_outlasts_a_crash_with_its_state(start):
     (event,) = first.commit(first.event("a"))
     # Nothing may be saved on the way out, so only the connection or the lock is let go.
     store, first.closed = first.store, True
-    (store.connection if store.shared else store._owner).close()
+    (store.connection if store.shared else store._opened).close()
 
     second = start("a")
     state = second.states["a"]

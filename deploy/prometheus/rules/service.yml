@@ -49,7 +49,7 @@ groups:
         labels:
           priority: high
         annotations:
-          summary: pcamon cannot save its events, so a restart would lose them
+          summary: pcamon's journal is damaged or cannot be written, so a restart may lose events
 
       - alert: PcamonInputFailing
         expr: pcamon_input_healthy == 0
@@ -66,3 +66,22 @@ groups:
           priority: high
         annotations:
           summary: "the output {{ $labels.output }} cannot deliver alarms"
+
+      # A loss that is found at the start is there at the first scrape, where `increase` may not see it.
+      - alert: PcamonJournalLostEvents
+        expr: |
+          increase(pcamon_journal_events_lost_total[1h]) > 0
+          or pcamon_journal_events_lost_total > 0 and on (job, instance) time() - process_start_time_seconds < 3600
+        labels:
+          priority: high
+        annotations:
+          summary: pcamon's journal has lost events, so alarms, acknowledgements or shelves may be missing
+
+      - alert: PcamonOutputLostEvents
+        expr: |
+          increase(pcamon_output_events_lost_total[1h]) > 0
+          or pcamon_output_events_lost_total > 0 and on (job, instance) time() - process_start_time_seconds < 3600
+        labels:
+          priority: high
+        annotations:
+          summary: "the output {{ $labels.output }} has given up events: {{ $labels.reason }}"

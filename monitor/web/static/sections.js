@@ -33,10 +33,14 @@ export function summary({ conditions }) {
 
 export function problems({ service }) {
   return [
-    service.journal_problem && `Events are not being saved: ${service.journal_problem}`,
+    service.journal_problem && `Events may not be saved: ${service.journal_problem}`,
+    service.journal_lost > 0 && `The journal has lost ${count(service.journal_lost, "event")}. The log says why.`,
     service.reload_problem && `The last reload failed, so the old config goes on: ${service.reload_problem}`,
     service.lag > BEHIND && `Scoring has been behind its input for ${Math.round(service.lag)} s.`,
     ...service.outputs.map(({ name, problem }) => problem && `Output ${name} cannot deliver: ${problem}.`),
+    ...service.outputs.flatMap(({ name, lost }) =>
+      Object.entries(lost).map(([why, n]) => n > 0 && `Output ${name} has lost ${count(n, "event")} (${why}).`),
+    ),
   ].map((text) => text && html("p", { class: "card unwatched" }, text));
 }
 
