@@ -16,7 +16,7 @@ UNIT_DEFAULTS = {"no_data_after": "1h", "on_delay": 3, "off_delay": 20}
 
 
 class Fleet:
-    def __init__(self, folder, units=("reactor",), servers=1, settings="", **client):
+    def __init__(self, folder, units=("reactor",), servers=1, settings="", jetstream="", **client):
         self.folder, self.units = folder, list(units)
         self.models = folder / "models"
         self.models.mkdir(parents=True)
@@ -24,7 +24,7 @@ class Fleet:
         for unit in self.units:
             self.add_model(unit)
         self.workers = []
-        self.servers = Servers(folder / "nats", servers, settings)
+        self.servers = Servers(folder / "nats", servers, settings, jetstream)
         try:
             self.client = Client(self.servers.urls, **client)
         except BaseException:

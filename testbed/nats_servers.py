@@ -16,9 +16,9 @@ _AT_ONCE = 200
 
 
 class Servers:
-    """One server or a cluster, with JetStream. `settings` is added to each one's config file."""
+    """One server or a cluster. `settings` goes in each config file, and `jetstream` in that block."""
 
-    def __init__(self, folder, count=1, settings=""):
+    def __init__(self, folder, count=1, settings="", jetstream=""):
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         ports = set()
@@ -33,7 +33,7 @@ class Servers:
             cluster = f"cluster {{name: plant, listen: 127.0.0.1:{ports[count + number]}, routes: {routes}}}"
             (folder / f"{number}.conf").write_text(
                 f'server_name: "{number}"\nlisten: 127.0.0.1:{ports[number]}\n'
-                f"jetstream {{store_dir: {json.dumps(str(folder / str(number)))}}}\n"
+                f"jetstream {{store_dir: {json.dumps(str(folder / str(number)))}\n{jetstream}}}\n"
                 f"{cluster if count > 1 else ''}\n{settings}\n"
             )
             self.start(number)
@@ -64,10 +64,10 @@ class Client:
             pass
 
         self._runner = asyncio.Runner()
-        self._connection = self._runner.run(
+        self.connection = self._runner.run(
             nats.connect(urls, error_cb=ignore, reconnect_time_wait=0.1, max_reconnect_attempts=-1, **options)
         )
-        self.js = self._connection.jetstream(timeout=2)
+        self.js = self.connection.jetstream(timeout=2)
 
     def ask(self, request):
         return self._runner.run(self._persist(request))
@@ -103,7 +103,7 @@ class Client:
         return [json.loads(message.data) for message in found]
 
     def close(self):
-        self._runner.run(self._connection.close())
+        self._runner.run(self.connection.close())
         self._runner.close()
 
     def _each(self, work, items):

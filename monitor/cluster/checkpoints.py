@@ -12,7 +12,7 @@ from monitor.cluster import streams
 from monitor.cluster.connection import Connection
 from monitor.cluster.positions import StreamPosition
 from monitor.cluster.streams import BUCKET_STREAM, WRONG_LAST_SEQUENCE
-from monitor.cluster.subjects import BUCKET, key
+from monitor.cluster.subjects import BUCKET, key, unit_of
 from monitor.errors import InputError, PcamonError
 
 FORMAT_VERSION = 2
@@ -65,6 +65,12 @@ class Checkpoints:
         self._connection = connection
         self._writer = secrets.token_hex(8)
         self._held: dict[str, _Held] = {}
+
+    async def units(self) -> list[str]:
+        """All that have a checkpoint."""
+        connection, prefix = self._connection, f"{_KEYS}unit."
+        info = await connection.retry(lambda: connection.js.stream_info(BUCKET_STREAM, prefix + "*"))
+        return [unit_of(name.removeprefix(prefix)) for name in info.state.subjects or ()]
 
     async def read(self, unit: str) -> Checkpoint | None:
         """The next write must follow what was read."""

@@ -30,7 +30,7 @@ REQUEST_TIMEOUT = 2.0
 MAX_CONCURRENT = 128
 _CONNECT_WITHIN = 10.0
 _FIRST_PAUSE, _MAX_PAUSE = 0.02, 0.5
-_TRANSIENT = (nats.errors.Error, OSError)
+TRANSIENT = (nats.errors.Error, OSError)
 
 
 class Connection:
@@ -96,8 +96,8 @@ class Connection:
             if self.connected:
                 try:
                     return await attempt()
-                except _TRANSIENT as error:
-                    self.last_error = _describe(error)
+                except TRANSIENT as error:
+                    self.last_error = describe(error)
             await asyncio.sleep(backoff.next_wait())
 
     async def listen(self, subject: str, handler: Handler) -> None:
@@ -108,7 +108,10 @@ class Connection:
         async def finish() -> None:
             for task in self._tasks:
                 task.cancel()
-            with suppress(*_TRANSIENT):
+            if self._tasks:
+                # They may have a last word for the server.
+                await asyncio.wait(self._tasks, timeout=_MAX_PAUSE)
+            with suppress(*TRANSIENT):
                 await self.client.close()
             # The client leaves some of its own tasks behind.
             rest = asyncio.all_tasks() - {asyncio.current_task()}
@@ -135,7 +138,7 @@ class Connection:
 
     async def _connect(self) -> None:
         async def on_error(error: Exception) -> None:
-            self.last_error = _describe(error)
+            self.last_error = describe(error)
             self._refused = isinstance(error, ssl.SSLError) or "authorization" in self.last_error.lower()
             if "permissions violation" in self.last_error.lower() and self.last_error not in reported:
                 reported[:] = [self.last_error]
@@ -184,7 +187,7 @@ async def for_each(items: Iterable[A], work: Callable[[A], Awaitable[T]]) -> dic
     return results
 
 
-def _describe(error: Exception) -> str:
+def describe(error: Exception) -> str:
     if isinstance(error, APIError):
         return error.description or "JetStream does not answer; is it switched on?"
     return str(error).removeprefix("nats: ") or "no answer"

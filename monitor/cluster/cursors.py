@@ -12,10 +12,10 @@ class Cursors:
         # By unit, then output: where its last worker was.
         self._inherited: dict[str, dict[str, int]] = {}
 
-    def resume(self, saved: Mapping[str, dict[str, int]], last_id: int) -> None:
-        """Each output starts at its earliest unit. A cursor past the end is from a stream that is gone."""
+    def resume(self, saved: Mapping[str, dict[str, int]]) -> None:
+        """Each output starts at its earliest unit."""
         for unit, by_output in saved.items():
-            self._inherited[unit] = {reader: 0 if at > last_id else at for reader, at in by_output.items()}
+            self._inherited[unit] = by_output
             for reader, at in self._inherited[unit].items():
                 self.by_output[reader] = min(self.by_output.get(reader, at), at)
 

@@ -16,6 +16,7 @@ from monitor.cluster.alarms import AlarmWriter
 from monitor.cluster.checkpoints import Checkpoint, Checkpoints, TakenOverError
 from monitor.cluster.connection import MAX_CONCURRENT, Connection, for_each
 from monitor.cluster.positions import StreamPosition
+from monitor.cluster.sequence import AlarmSequence
 
 _ORIGIN = "workers"
 
@@ -33,13 +34,16 @@ class _UnitQueue:
 class Outbox:
     """It lives on the connection's thread. `on_published` gets each event, with its seq as its id."""
 
-    def __init__(self, connection: Connection, on_published: Callable[[Event], None]) -> None:
+    def __init__(
+        self, connection: Connection, sequence: AlarmSequence, on_published: Callable[[Event], None]
+    ) -> None:
         self.unpublished = 0
         # Since when, on the steady clock, there has been work and none of it was done.
         self.stuck_since: float | None = None
         self._connection = connection
         self._on_published = on_published
-        self._checkpoints = Checkpoints(connection)
+        self._sequence = sequence
+        self.checkpoints = Checkpoints(connection)
         self._alarms = AlarmWriter(connection, _ORIGIN)
         self._queues: dict[str, _UnitQueue] = {}
         self._busy: set[asyncio.Task[None]] = set()
@@ -58,18 +62,19 @@ class Outbox:
             while True:
                 checkpoint = checkpoint or Checkpoint(state=fresh, position=start)
                 try:
-                    await self._checkpoints.write(unit, checkpoint)
+                    await self.checkpoints.write(unit, checkpoint)
                     return checkpoint
                 except TakenOverError:
-                    checkpoint = await self._checkpoints.read(unit)
+                    checkpoint = await self.checkpoints.read(unit)
 
         # A unit that a reload removed may still be on its way out.
         if leaving := [task for unit in units if unit in self._queues and (task := self._queues[unit].task)]:
             await asyncio.wait(leaving)
-        stored = await for_each(units, self._checkpoints.read)
+        stored = await for_each(units, self.checkpoints.read)
         start = at or min((found.position for found in stored.values() if found), default=StreamPosition())
         claimed = await for_each(units, claim_one)
         for unit, checkpoint in claimed.items():
+            self._sequence.note(max(checkpoint.cursors.values(), default=0))
             self._queues[unit] = _UnitQueue(checkpoint.events)
             if checkpoint.outbox:
                 self.unpublished += len(checkpoint.outbox)
@@ -117,15 +122,20 @@ class Outbox:
                     checkpoint.outbox = [replace(event, id=first + i) for i, event in enumerate(events)]
                     queue.count = checkpoint.outbox[-1].id
                 checkpoint.events = queue.count
-                await self._checkpoints.write(unit, checkpoint)
+                await self.checkpoints.write(unit, checkpoint)
                 for numbered, event in zip(checkpoint.outbox, events, strict=True):
                     await self._publish(numbered, event)
         queue.task = None
 
     async def _publish(self, numbered: Event, event: Event) -> None:
-        seq = await self._connection.retry(lambda: self._alarms.publish(numbered))
+        async def attempt() -> int | None:
+            await self._sequence.check()
+            return await self._alarms.publish(numbered)
+
+        seq = await self._connection.retry(attempt)
         self.unpublished -= 1
         self.stuck_since = time.monotonic()
         if seq:
             event.id = seq
             self._on_published(event)
+            self._sequence.note(seq)

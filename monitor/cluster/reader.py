@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 
 from monitor.cluster import streams
-from monitor.cluster.connection import REQUEST_TIMEOUT, Connection
+from monitor.cluster.connection import REQUEST_TIMEOUT, TRANSIENT, Connection, describe
 from monitor.cluster.positions import StreamPosition
 from monitor.cluster.subjects import SAMPLE_STREAM
 from monitor.config.nats import NatsInput
@@ -23,7 +24,10 @@ _MAX_MESSAGES = 5000
 _MAX_BYTES = 8 * 2**20
 _PULL_NANOSECONDS = 500_000_000
 _INACTIVE_THRESHOLD = 20.0
-_EXPIRED, _OVER_LIMIT = "408", "409"
+# The statuses that end a pull: by their code, and by their description.
+_EXPIRED = "408"
+_OUT_OF_BYTES, _BATCH_COMPLETED = "Message Size Exceeds MaxBytes", "Batch Completed"
+_BATCH_LIMIT = re.compile(r"Exceeded MaxRequestBatch of (\d+)")
 
 
 class Chunk(NamedTuple):
@@ -36,7 +40,7 @@ class Chunk(NamedTuple):
 
 class _ConsumerLostError(nats.errors.Error):
     def __str__(self) -> str:
-        return "the consumer was lost"
+        return str(self.args[0]) if self.args else "the consumer was lost"
 
 
 class SampleReader:
@@ -58,14 +62,26 @@ class SampleReader:
         self._old_until = min((position.stamp for position in saved), default=0)
         self._rewound = False
         self._delivered = 0
+        self._batch = _MAX_MESSAGES
+        # Why the last attempt ended, until the stream is read again.
+        self.problem: str | None = None
 
     async def run(self) -> None:
-        await self._connection.retry(self._consume)
+        async def attempt() -> None:
+            try:
+                await self._consume()
+            except TRANSIENT as error:
+                self.problem = describe(error)
+                raise
+
+        await self._connection.retry(attempt)
 
     async def _consume(self) -> None:
         async def on_message(message: Msg) -> None:
-            inbox.append(message)
-            arrived.set()
+            # NATS 2.10 and later say so, and earlier ones do not. For all, the count ends a full pull.
+            if message.reply or (message.headers or {}).get("Description") != _BATCH_COMPLETED:
+                inbox.append(message)
+                arrived.set()
 
         await self._check_history()
         client = self._connection.client
@@ -83,15 +99,15 @@ class SampleReader:
         self._delivered = 0
         subscription = await client.subscribe(client.new_inbox(), cb=on_message)
         max_bytes = max(_MAX_BYTES, 2 * client.max_payload)
-        pull = {"batch": _MAX_MESSAGES, "max_bytes": max_bytes, "expires": _PULL_NANOSECONDS}
+        pull = {"max_bytes": max_bytes, "expires": _PULL_NANOSECONDS}
         try:
             while True:
                 await client.publish(
                     f"$JS.API.CONSUMER.MSG.NEXT.{SAMPLE_STREAM}.{consumer.name}",
-                    msgspec.json.encode(pull),
+                    msgspec.json.encode(pull | {"batch": self._batch}),
                     subscription.subject,
                 )
-                filled_at, ended = self._delivered + _MAX_MESSAGES, False
+                filled_at, ended = self._delivered + self._batch, False
                 while not ended and self._delivered < filled_at:
                     async with asyncio.timeout(REQUEST_TIMEOUT):
                         await arrived.wait()
@@ -101,10 +117,21 @@ class SampleReader:
         finally:
             with suppress(nats.errors.Error):
                 await subscription.unsubscribe()
+                # Left to expire, it would count against `max_consumers` while its successor asks.
+                await client.publish(
+                    f"$JS.API.CONSUMER.DELETE.{SAMPLE_STREAM}.{consumer.name}", reply=client.new_inbox()
+                )
 
     async def _pass_on(self, received: list[Msg]) -> bool:
         """Whether the pull has ended."""
-        status = None if received[-1].reply else (received.pop().headers or {}).get("Status")
+        ending = {} if received[-1].reply else received.pop().headers or {}
+        status, description = ending.get("Status"), ending.get("Description", "")
+        if limit := _BATCH_LIMIT.fullmatch(description):
+            self._batch = int(limit[1])
+        elif status not in (None, _EXPIRED) and description != _OUT_OF_BYTES:
+            raise _ConsumerLostError(description or "the consumer was lost")
+        else:
+            self.problem = None
         messages = []
         last_seq, pending = self._last.seq, "0"
         for message in received:
@@ -129,8 +156,6 @@ class SampleReader:
             await self._deliver(Chunk(messages, pending == "0", self._rewound))
         if status == _EXPIRED and pending == "0":
             await self._deliver(Chunk([], True, self._rewound))
-        if status not in (None, _EXPIRED, _OVER_LIMIT):
-            raise _ConsumerLostError
         return status is not None
 
     async def _check_history(self) -> None:

@@ -14,7 +14,7 @@ from monitor.cluster.positions import StreamPosition
 from monitor.cluster.reader import Chunk, SampleReader
 from monitor.cluster.shard import Shard
 from monitor.cluster.store import StreamStore
-from monitor.cluster.subjects import SAMPLES, subject
+from monitor.cluster.subjects import SAMPLE_STREAM, SAMPLES, subject
 from monitor.config import Config
 from monitor.config.nats import NatsInput
 from monitor.engine.ingest.wire import Intake
@@ -27,6 +27,8 @@ from monitor.times import Now
 log = logging.getLogger(__name__)
 
 _MAX_CHUNKS, _MAX_BYTES = 32, 32 * 2**20
+# A consumer is replaced, and a leader elected, in less than this.
+_FAILING_AFTER = 5.0
 
 
 class StreamSource:
@@ -44,16 +46,18 @@ class StreamSource:
         self.pollable: Socket | int = self._handoff.pollable
         # By subject. Another shard's unit is None.
         self._units: dict[str, str | None] = {}
-        self._started = False
+        self._reader: SampleReader | None = None
+        # When the reader last had no problem, or no server to have one with.
+        self._well_at = time.monotonic()
         self._caught_up = True
 
     def configure(self, config: Config, sink: Sink) -> None:
         self._sink = sink
         self._units = {subject(SAMPLES, u): u if self._shard.owns(u) else None for u in config.units}
-        if not self._started:
-            self._started = True
+        if self._reader is None:
             saved = set(self._store.positions.ahead.values())
-            self._connection.spawn(SampleReader(self._connection, self._config, saved, self._put).run())
+            self._reader = SampleReader(self._connection, self._config, saved, self._put)
+            self._connection.spawn(self._reader.run())
 
     def read(self, ready: Container[Socket | int]) -> bool:
         if self.pollable not in ready:
@@ -80,9 +84,19 @@ class StreamSource:
 
     def on_tick(self, now: Now) -> None:
         self._connection.check()
-        if self.connected != self._connection.connected:
-            self.connected = not self.connected
-            log.info("input %s %s", self.name, "is connected" if self.connected else "has no server")
+        refusal = self._reader and self._reader.problem
+        problem = None if self._connection.connected else "it has no server"
+        if problem or not refusal:
+            self._well_at = now.steady
+        elif now.steady - self._well_at > _FAILING_AFTER:
+            problem = f"cannot read {SAMPLE_STREAM}: {refusal}"
+            # Events can still be saved, so the units' silence counts.
+            self.clock.on_idle(now.steady)
+        if problem and problem != self.problem and (refusal or self.connected):
+            log.warning("input %s is not connected, and keeps trying: %s", self.name, problem)
+        elif not problem and not self.connected:
+            log.info("input %s is connected", self.name)
+        self.connected, self.problem = not problem, problem
 
     def finish(self) -> None:
         """Samples that have arrived stay in the stream."""

@@ -16,13 +16,16 @@ from monitor.alarms.events import Event
 from monitor.cluster import streams
 from monitor.cluster.alarms import read_events
 from monitor.cluster.checkpoints import Checkpoint, damaged
-from monitor.cluster.connection import Connection
+from monitor.cluster.connection import Connection, for_each
 from monitor.cluster.cursors import Cursors
 from monitor.cluster.outbox import Outbox
 from monitor.cluster.positions import ReadPositions
+from monitor.cluster.sequence import AlarmSequence
+from monitor.cluster.shard import EVERY_UNIT, Shard
 from monitor.cluster.subjects import ALARM_STREAM
 from monitor.config.nats import NatsInput, NatsOutput
 from monitor.engine.state import UnitState
+from monitor.errors import InputError
 from monitor.storage.store import UnavailableError
 from monitor.storage.unit_state import decode_state
 from monitor.times import Now
@@ -43,17 +46,23 @@ class StreamStore:
 
     name = ALARM_STREAM
     shared = True
-    lost = 0
 
-    def __init__(self, source: NatsInput, sink: NatsOutput, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, source: NatsInput, sink: NatsOutput, wake: Callable[[], None], shard: Shard = EVERY_UNIT
+    ) -> None:
         self.connection = Connection(source)
         self.positions = ReadPositions()
         self._cursors = Cursors()
         self.last_id = 0
         self.problem: str | None = None
         self._wake = wake
-        self._source, self._sink = source, sink
-        self._outbox = Outbox(self.connection, self._on_published)
+        self._source, self._shard = source, shard
+        self._sequence = AlarmSequence(
+            self.connection, replace(sink, replicas=sink.replicas or source.replicas)
+        )
+        # Units that are no longer configured, claimed only to have their alarms ended.
+        self._removed: dict[str, UnitState] = {}
+        self._outbox = Outbox(self.connection, self._sequence, self._on_published)
         self._published: deque[Event] = deque()
         # The unit whose checkpoint is oldest comes first.
         self._states: OrderedDict[str, UnitState] = OrderedDict()
@@ -73,6 +82,10 @@ class StreamStore:
         self.connection.spawn(self._watch_streams())
 
     @property
+    def lost(self) -> int:
+        return self._sequence.lost
+
+    @property
     def congested(self) -> bool:
         return self._outbox.unpublished > _MAX_UNPUBLISHED
 
@@ -83,20 +96,48 @@ class StreamStore:
         )
         within = (_ASK_WITHIN if self._resumed else _START_WITHIN) + _SECONDS_PER_UNIT * len(units)
         claimed = self.connection.run(work, within, "read the checkpoints")
-        if not self._resumed:
-            # No cursor that was just read may be past `last_id`, unless the stream is a new one.
-            self.connection.run(self.connection.retry(self._check_streams), _START_WITHIN, "read the streams")
-            self._resumed = True
-            self.positions.resume({unit: checkpoint.position for unit, checkpoint in claimed.items()})
-            self._cursors.resume({unit: saved.cursors for unit, saved in claimed.items()}, self.last_id)
-        return {unit: _state_in(unit, checkpoint) for unit, checkpoint in claimed.items()}
+        states = {unit: _state_in(unit, checkpoint) for unit, checkpoint in claimed.items()}
+        if self._resumed:
+            return states
+        self.positions.resume({unit: checkpoint.position for unit, checkpoint in claimed.items()})
+        removed = self.connection.run(self._claim_removed(set(units)), within, "read the checkpoints")
+        self._removed = {unit: _state_in(unit, checkpoint) for unit, checkpoint in removed.items()}
+        self._cursors.resume({unit: saved.cursors for unit, saved in (claimed | removed).items()})
+        self.connection.run(self.connection.retry(self._check_streams), _START_WITHIN, "read the streams")
+        self.last_id, self._resumed = self._sequence.highest, True
+        return states | self._removed
+
+    async def _claim_removed(self, configured: set[str]) -> dict[str, Checkpoint]:
+        """This shard's units that left the config while it had no worker, and have something left to say."""
+
+        async def is_unfinished(unit: str) -> bool:
+            try:
+                saved = await checkpoints.read(unit)
+                return saved is not None and bool(saved.outbox or _state_in(unit, saved).alarms)
+            except InputError as error:
+                log.warning("%s", error)
+                return False
+
+        checkpoints = self._outbox.checkpoints
+        others = [
+            unit for unit in await checkpoints.units() if unit not in configured and self._shard.owns(unit)
+        ]
+        unfinished = [unit for unit, found in (await for_each(others, is_unfinished)).items() if found]
+        return await self._outbox.claim(unfinished, codec.encode(UnitState()), None)
 
     def commit(self, events: list[Event], changed: Mapping[str, UnitState], wall: float) -> list[Event]:
         """Samples that made no event can be scored again, so only units with events are saved at once."""
         self._states.update(changed)
         self._save(dict.fromkeys(event.unit for event in events), events)
+        if self._removed:
+            self._states.update(self._removed)
+            self.release(self._removed)
+            self._removed = {}
+        # Read first: an output must hear of this worker's events before it looks for them in the stream.
+        self.last_id = self._sequence.highest
         published = [self._published.popleft() for _ in range(len(self._published))]
         for event in published:
+            self.last_id = max(self.last_id, event.id)
             # An event that another worker left unpublished is in the unit's state as a copy, with no id.
             alarms = self._states[event.unit].alarms if event.unit in self._states else {}
             if alarms.get(event.alarm) == replace(event, id=0):
@@ -157,7 +198,6 @@ class StreamStore:
             self.connection.call_soon(lambda: self._outbox.save(checkpoints, events))
 
     def _on_published(self, event: Event) -> None:
-        self.last_id = max(self.last_id, event.id)
         self._published.append(event)
         self._wake()
 
@@ -174,10 +214,8 @@ class StreamStore:
 
     async def _check_streams(self) -> None:
         await streams.sample_stream(self.connection, self._source)
-        await streams.bucket(self.connection, self._source.replicas)
-        sink = replace(self._sink, replicas=self._sink.replicas or self._source.replicas)
-        last_seq = (await streams.alarm_stream(self.connection, sink)).last_seq
-        self.last_id = max(self.last_id, last_seq)
+        await streams.bucket(self.connection, self._source)
+        await self._sequence.check()
 
     async def _watch_streams(self) -> None:
         """This also learns of the other workers' events."""

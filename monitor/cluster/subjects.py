@@ -1,7 +1,7 @@
 """The names that pcamon uses in NATS."""
 
 import re
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 SAMPLE_STREAM, SAMPLES = "PCAMON_SAMPLES", "pcamon.samples."
 ALARM_STREAM, ALARMS = "PCAMON_ALARMS", "pcamon.alarms."
@@ -19,3 +19,7 @@ def subject(prefix: str, unit: str) -> str:
 def key(unit: str) -> str:
     """A unit's name in the few characters that a key may have."""
     return re.sub(r"[^A-Za-z0-9_-]", lambda match: "".join(f"={b:02X}" for b in match[0].encode()), unit)
+
+
+def unit_of(key: str) -> str:
+    return unquote(key.replace("=", "%"))

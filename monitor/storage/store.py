@@ -19,8 +19,10 @@ class Store(Protocol):
     last_id: int
     # Whether other workers put their events here too.
     shared: bool
-    # How many events it has handed back and then failed to keep, as found since it was opened.
-    lost: int
+
+    @property
+    def lost(self) -> int:
+        """How many events it has handed back and then failed to keep, as found since it was opened."""
 
     @property
     def problem(self) -> str | None:
@@ -29,8 +31,8 @@ class Store(Protocol):
     def claim(self, units: Collection[str]) -> dict[str, UnitState]:
         """Take these units from whoever had them, and give each one's state, or a fresh one.
 
-        After a crash it is no older than the unit's last event. A store that is not `shared` adds every
-        other unit that has an open alarm, with no history, since nobody else would clear it.
+        After a crash it is no older than the unit's last event. The first call adds every other unit
+        that has an open alarm and no other owner, since nobody else would clear it.
         """
 
     def commit(self, events: list[Event], changed: Mapping[str, UnitState], wall: float) -> list[Event]:

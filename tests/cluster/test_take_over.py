@@ -1,11 +1,14 @@
 """A worker stops at each step in turn, and another goes on."""
 
+import shutil
 import signal
 import time
 
 import msgspec
 import pytest
 
+from monitor.cluster.checkpoints import FORMAT_VERSION
+from monitor.cluster.shard import Shard
 from monitor.cluster.streams import BUCKET_STREAM
 from monitor.cluster.subjects import ALARM_STREAM, BUCKET, SAMPLE_STREAM
 from testbed import plant
@@ -154,7 +157,10 @@ def test_ids_go_on_rising_where_the_checkpoint_is_gone(fleet):
 
 @pytest.mark.parametrize(
     ("value", "words"),
-    [(msgspec.msgpack.encode({"version": 2}), "upgrade pcamon"), (b"?", "delete the key unit.reactor")],
+    [
+        (msgspec.msgpack.encode({"version": FORMAT_VERSION + 1}), "upgrade pcamon"),
+        (b"?", "delete the key unit.reactor"),
+    ],
 )
 def test_checkpoint_that_cannot_be_read_is_named_and_left_alone(fleet, value, words):
     js = fleet.client.js
@@ -164,3 +170,65 @@ def test_checkpoint_that_cannot_be_read_is_named_and_left_alone(fleet, value, wo
     worker.write_config()
     assert words in pcamon("run", worker.path, status=2).stderr
     assert fleet.client.ask(lambda: js.get_last_msg(BUCKET_STREAM, KEY)).data == value
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_new_events_reach_a_webhook_after_the_stream_of_alarms_lost_its_end(fleet, receiver, running):
+    def restart_server(source, target):
+        fleet.servers.kill(how=signal.SIGTERM)
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(source, target)
+        fleet.servers.start()
+
+    def upset(number):
+        fleet.send(UPSET, number * len(UPSET))
+        eventually(lambda: len(delivered()) == 2 * number + 2)
+
+    def delivered():
+        return list(dict.fromkeys(request.body["id"] for request in receiver.taken))
+
+    config = {"outputs": [{"kind": "webhook", "url": receiver.url}]}
+    worker = fleet.start(**config)
+    upset(0)
+    stream, backup = next(fleet.servers.folder.rglob(ALARM_STREAM)), fleet.folder / "backup"
+    restart_server(stream, backup)
+    upset(1)
+    upset(2)
+    if not running:
+        worker.stop()
+    restart_server(backup, stream)
+    worker = worker if running else fleet.start(**config)
+    upset(3)
+    upset(4)
+    assert delivered() == list(range(1, 11))
+    assert [event.id for event in worker.api.events()] == [1, 2, 7, 8, 9, 10]
+    assert "has lost its events 3 to 6" in worker.log
+    assert worker.metric("pcamon_journal_events_lost_total") == 4
+
+
+def test_a_unit_removed_while_its_worker_is_down_has_its_alarms_ended_once(make_fleet, receiver):
+    fleet = make_fleet(["reactor", "old dryer é", "mixer"])
+    shards = {unit: str(Shard(0, 2).owner_of(unit)) for unit in fleet.units}
+    config = {"outputs": [{"kind": "webhook", "url": receiver.url}]}
+    first = fleet.start(**config)
+    fleet.send(UPSET[:30], unit="old dryer é")
+    eventually(lambda: receiver.taken)
+    first.stop()
+    (fleet.models / "old dryer é.model").unlink()
+    own = shards["old dryer é"]
+    assert fleet.start(({"0/2", "1/2"} - {own}).pop()).stop() == 0
+    assert fleet.client.count() == 1
+    for _ in range(2):
+        worker = fleet.start(own, **config)
+        eventually(lambda: [request.body["active"] for request in receiver.taken][-1:] == [False])
+        assert worker.stop() == 0
+    assert [event["message"] for event in fleet.client.events()[1:]] == ["the unit is no longer configured"]
+
+
+def test_an_account_that_wants_every_stream_bounded_in_bytes(make_fleet):
+    account = "accounts {plant {jetstream {max_bytes_required: true}, users: [{user: a}]}}\nno_auth_user: a"
+    fleet = make_fleet(settings=account)
+    fleet.start()
+    fleet.send(UPSET)
+    assert fleet.story(2) == [RAISED, CLEARED]
+    assert fleet.client.info(BUCKET_STREAM).config.max_bytes == 250e6

@@ -129,12 +129,12 @@ def test_a_released_unit_is_claimed_as_it_was_last_committed(start, restart):
     assert encode(claimed) == encode({"a": UnitState(model="m", stopped=True)})
 
 
-def test_only_a_store_of_ones_own_adds_the_alarms_of_units_that_were_not_asked_for(start):
+def test_the_first_claim_adds_the_alarms_of_units_that_were_not_asked_for(start):
     first = start("kept", "quiet", "alarmed")
     first.commit(first.event("alarmed"))
     first.close()
     second = start("kept")
-    assert set(second.states) == ({"kept"} if second.store.shared else {"kept", "alarmed"})
+    assert set(second.states) == {"kept", "alarmed"}
 
 
 def test_events_are_read_in_pages_from_either_end(start):
