@@ -14,20 +14,23 @@ from testbed.support import eventually
 FAULTS = [500, 429, 404, 400, "trickle", "drop"]
 
 
-def unreliable(seed):
+class Unreliable:
     """A receiver's answer to an event: always 422 to a few, and a fault to the first try of some others."""
-    tried = set()
 
-    def answer(event):
-        chance, first = random.Random(f"{seed} {event['id']}"), event["id"] not in tried
-        tried.add(event["id"])
-        if event.get("reason") == "the last":
-            return 200
-        if chance.random() < 0.1:
-            return 422
-        return chance.choice(FAULTS) if first and chance.random() < 0.25 else 200
+    def __init__(self, seed):
+        self._seed = seed
+        self.tried, self.refused = set(), set()
 
-    return answer
+    def __call__(self, event):
+        chance, status = random.Random(f"{self._seed} {event['id']}"), 200
+        if chance.random() < 0.1 and event.get("reason") != "the last":
+            status = 422
+        elif chance.random() < 0.25 and event["id"] not in self.tried:
+            status = chance.choice(FAULTS)
+        self.tried.add(event["id"])
+        if status in (400, 422):
+            self.refused.add(event["id"])
+        return status
 
 
 def reported(log, name):
@@ -42,7 +45,7 @@ def test_each_event_is_delivered_in_order_or_reported_as_lost(daemon, seed):
         receivers = {name: Receiver() for name in ("first", "second")}
         for name, receiver in receivers.items():
             stack.callback(receiver.stop)
-            receiver.status = unreliable(f"{seed} {name}")
+            receiver.status = Unreliable(f"{seed} {name}")
         outputs = [
             {"kind": "webhook", "name": n, "url": r.url, "timeout": "300ms"} for n, r in receivers.items()
         ]
@@ -65,8 +68,8 @@ def test_each_event_is_delivered_in_order_or_reported_as_lost(daemon, seed):
                     chance.choice(outputs)["timeout"] = f"{301 + number}ms"
                     assert live.reload()
                 case "wait":
-                    seen = chance.choice(list(receivers.values())).seen
-                    eventually(lambda seen=seen: seen and seen[-1].body["id"] >= max(published) - 1)
+                    tried = chance.choice(list(receivers.values())).status.tried
+                    eventually(lambda tried=tried: max(published) in tried)
         last = live.api.shelve("reactor", "sensor", "ann", "1h", "the last").id
         read_journal()
         eventually(lambda: all(r.events and r.events[-1]["id"] == last for r in receivers.values()))
@@ -75,9 +78,10 @@ def test_each_event_is_delivered_in_order_or_reported_as_lost(daemon, seed):
     for name, receiver in receivers.items():
         assert all(event == published[event["id"]] for event in receiver.events)
         taken = list(dict.fromkeys(event["id"] for event in receiver.events))
-        assert taken == sorted(taken)
         assert {*taken} | reported(live.log, name) == published.keys()
-        # An event is given up as refused only if it was.
-        for given_up in re.findall(rf"output {name} has lost event (\d+)", live.log):
-            assert int(given_up) in {request.body["id"] for request in receiver.seen}
+        given_up = re.findall(rf"output {name} has lost event (\d+)", live.log)
+        assert set(map(int, given_up)) <= receiver.status.refused
+        # A crash just as a refused event is given up gives it one more try.
+        unrefused = [event_id for event_id in taken if event_id not in receiver.status.refused]
+        assert unrefused == sorted(unrefused)
     assert reported(live.log, r"\w+")
