@@ -12,7 +12,7 @@ from monitor.alarms.running import Running
 from monitor.detectors import AnyDetector
 from monitor.detectors.modal import Modal
 from monitor.errors import InputError
-from monitor.records import Array
+from monitor.records import Array, TagIndex
 from monitor.stats.components import parse_rule
 from monitor.times import parse_duration
 
@@ -163,6 +163,19 @@ class Baseline(msgspec.Struct, tag_field="kind", tag="monitor", kw_only=True, di
     def monitors(self) -> tuple[AnyDetector, ...]:
         """One for each operating mode."""
         return self.detector.members if isinstance(self.detector, Modal) else (self.detector,)
+
+    @cached_property
+    def texts(self) -> dict[str, dict[float, str]]:
+        """The tags whose values may be text, as `Table.texts` has them: the mode tag, if there is one."""
+        at = TagIndex(self.inputs).find(self.settings.mode_tag)
+        if at is None:
+            return {}
+        modes = self.detector
+        return {
+            self.inputs[at]: dict(zip(modes.codes, modes.names, strict=True))
+            if isinstance(modes, Modal)
+            else {}
+        }
 
     @cached_property
     def inputs(self) -> list[str]:

@@ -21,9 +21,9 @@ from monitor.engine.results import Score, Scores
 from monitor.engine.scorer import Scorer, ScorerState, score_table
 from monitor.engine.spec import UnitSpec
 from monitor.errors import InputError
-from monitor.records import SenderNames, Table, tag_key, to_number
+from monitor.records import SenderNames, Table, tag_key, to_code, to_number
 from monitor.storage.model_file import model_id, read_model, write_model
-from monitor.tables import as_table
+from monitor.tables import ReadOptions, as_table
 from monitor.times import read_time
 
 
@@ -38,6 +38,7 @@ class Stream:
         self._last: Score | None = None
         self._cells = itemgetter(*self._tags)
         self._names = SenderNames(self._tags)
+        self._reads = [to_code if tag in baseline.texts else to_number for tag in self._tags]
         self._pack = struct.Struct(f"{len(self._tags)}d").pack
         self._shape = 1, len(self._tags)
 
@@ -52,8 +53,8 @@ class Stream:
         except (LookupError, TypeError, struct.error):
             if not hasattr(values, "keys"):
                 raise InputError("push takes a mapping of tags to values") from None
-            cells = self._names.cells(values)
-            row = self._pack(*[cell if type(cell) is float else to_number(cell) for cell in cells])
+            cells = zip(self._reads, self._names.cells(values), strict=True)
+            row = self._pack(*[cell if type(cell) is float else read(cell) for read, cell in cells])
         times = None if time is None else np.array([read_time(time)])
         if times is not None and thin(times, self._spacing, self._thinning) is not None and self._last:
             return self._last.thinned()
@@ -93,7 +94,7 @@ class Model:
         names = array_names(
             rows, baseline.columns, [tag for tag in baseline.columns if tag in used], baseline.tags
         )
-        table = as_table(rows, names, times, split_options(options)[0])
+        table = as_table(rows, names, times, split_options(options)[0].with_text(*baseline.texts))
         values = table.arranged(baseline.inputs, optional=baseline.constants)
         return Scores(baseline, len(values), score_table(UnitSpec.of(baseline), values, table.times))
 
@@ -115,8 +116,18 @@ def train(
     from monitor.training import fit_baseline
 
     reading, options = split_options(options, Settings.__struct_fields__)
+    reading = for_training(reading, like, options)
     table, settings = prepare_training(as_table(rows, tags, times, reading), like, options)
     return Model(fit_baseline(table, settings, clock.time()))
+
+
+def for_training(
+    reading: ReadOptions, like: Model | str | os.PathLike[str] | None, options: Mapping[str, Any]
+) -> ReadOptions:
+    """The mode tag may be text, which the reader must know."""
+    if like is None or options.keys() & {"modes", "mode_tag"}:
+        return reading.with_text(str(options.get("mode_tag") or ""))
+    return reading.with_text(*(like if isinstance(like, Model) else load_model(like)).baseline.texts)
 
 
 def prepare_training(
@@ -134,8 +145,10 @@ def prepare_training(
         inherited |= {"modes": None, "mode_tag": None}
     settings = Settings(**{**inherited, **options})
     exclude = tuple(dict.fromkeys(others + settings.exclude))
-    # A recording has no units of its own.
-    return replace(table, units=old.units | table.units), Settings(**{**asdict(settings), "exclude": exclude})
+    # A recording has no units of its own, and only the codes of a grade's names.
+    texts = table.texts | {tag: names | table.texts.get(tag, {}) for tag, names in old.texts.items()}
+    table = replace(table, units=old.units | table.units, texts=texts)
+    return table, Settings(**{**asdict(settings), "exclude": exclude})
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

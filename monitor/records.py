@@ -1,7 +1,10 @@
 """The plain records that every layer shares."""
 
+import math
+import zlib
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -9,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.errors import InputError
+from monitor.vocabulary import BOOLEANS, STATES, STATUS
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -16,6 +20,9 @@ Indices = NDArray[np.intp]
 
 # Past this many rows, a look at them all with NumPy is quicker than a loop over them.
 MANY_ROWS = 40
+# No grade has a longer name.
+_MAX_NAME = 200
+_WORDS = BOOLEANS | STATES
 
 
 class Block(NamedTuple):
@@ -124,6 +131,8 @@ class Table:
     set_aside: dict[str, str] = field(default_factory=dict)
     # What reading did to the data, in sentences for the user.
     notes: list[str] = field(default_factory=list)
+    # For each tag that was read as text, the text of each code in its column. See `to_code`.
+    texts: dict[str, dict[float, str]] = field(default_factory=dict)
     # For each row, its position in the array or DataFrame that it came from. None for rows that reading made.
     source_rows: Indices | None = None
 
@@ -159,8 +168,25 @@ def name_some(names: Sequence[Any], most: int = 8) -> str:
 
 
 def to_number(cell: Any) -> float:
-    """A live value as a number. None or a status word is missing."""
+    """A live value as a number. ON and OPEN are 1, OFF and CLOSED 0; None or any other word is missing."""
     try:
         return np.nan if cell is None else float(cell)
     except (TypeError, ValueError, OverflowError):
-        return np.nan
+        return _WORDS.get(tag_key(cell), np.nan) if isinstance(cell, str) else np.nan
+
+
+def to_code(cell: Any) -> float:
+    """The value of a tag that holds names, such as a grade, as a number.
+
+    A name's code is its checksum, so files, senders and recordings agree on it without a shared list.
+    Recordings and model files hold these codes, so the rule must never change.
+    """
+    return _code(cell) if isinstance(cell, str) and len(cell) <= _MAX_NAME else to_number(cell)
+
+
+@lru_cache(maxsize=4096)
+def _code(text: str) -> float:
+    if math.isfinite(number := to_number(text)):
+        return number
+    name = tag_key(text)
+    return np.nan if not name or STATUS.fullmatch(name) else float(zlib.crc32(name.encode(errors="replace")))

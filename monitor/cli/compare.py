@@ -26,7 +26,7 @@ _TAGS_SHOWN = 15
 @read_options
 def command(old: Path, new: Path, data: tuple[Path, ...], as_json: bool, reading: ReadOptions) -> None:
     models = {"old": read_model(old, Baseline), "new": read_model(new, Baseline)}
-    table = read(data, reading)
+    table = read(data, reading.with_text(*models["old"][0].texts, *models["new"][0].texts))
     summaries = {
         age: {"model": model_id, **summarise(backtest(baseline, model_id, table), None)}
         for age, (baseline, model_id) in models.items()

@@ -14,7 +14,9 @@ from monitor.config.fields import Secret
 from monitor.config.nats import NatsServers
 from monitor.config.tls import Tls
 from monitor.inputs.extras import require_extra
+from monitor.records import Table
 from monitor.tables import ReadOptions
+from monitor.tables.options import ANY_TEXT
 from monitor.times import parse_duration
 
 _VALUES_PER_MESSAGE = 25_000
@@ -61,7 +63,7 @@ def command(
     reading: ReadOptions,
     **nats: Any,
 ) -> None:
-    table = read(data, reading)
+    table = read(data, reading.with_text(ANY_TEXT))
     rows = len(table.values)
     step = max(_VALUES_PER_MESSAGE // len(table.tags), 1)
     if rate:
@@ -84,9 +86,17 @@ def command(
                 time.sleep(max(began + start / rate - time.monotonic(), 0))
             span = slice(start, start + step)
             publisher.send_block(
-                table.tags, table.values[span], None if table.times is None else table.times[span]
+                table.tags, _rows(table, span), None if table.times is None else table.times[span]
             )
     click.echo(f"sent {rows:,} samples")
+
+
+def _rows(table: Table, span: slice) -> Any:
+    """Text goes as text, since only the daemon knows which tag is a unit's mode tag."""
+    rows = table.values[span].astype(object) if table.texts else table.values[span]
+    for at, texts in zip(table.columns(list(table.texts)), table.texts.values(), strict=True):
+        rows[:, at] = [texts.get(code, code) for code in rows[:, at]]
+    return rows
 
 
 def _to_nats(

@@ -41,7 +41,7 @@ def command(
 ) -> None:
     protect([model, *data], [output, report])
     content, model_id = read_model(model, Baseline | SoftSensor)
-    table = read(data, reading)
+    table = read(data, reading.with_text(*content.texts) if isinstance(content, Baseline) else reading)
     summary: dict[str, Any] = {"model": model_id, "rows": len(table.values), "notes": table.notes}
     result = None
     if isinstance(content, SoftSensor):

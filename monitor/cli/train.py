@@ -12,7 +12,7 @@ from monitor.cli.printing import FILE, data_argument, json_option, print_json, r
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
 from monitor.detectors import METHODS
-from monitor.model import prepare_training
+from monitor.model import for_training, prepare_training
 from monitor.storage.model_file import model_id, write_model
 from monitor.tables import ReadOptions
 from monitor.training import fit
@@ -54,7 +54,9 @@ from monitor.training import fit
     metavar="N|auto",
     help="Fit a monitor for each operating mode.  [default: where the data plainly holds several]",
 )
-@click.option("--mode-tag", metavar="TAG", help="The tag whose numeric code tells the mode, such as a grade.")
+@click.option(
+    "--mode-tag", metavar="TAG", help="The tag whose number or text tells the mode, such as a grade."
+)
 @click.option("--like", type=FILE, metavar="MODEL", help="Take the options not given here from an old model.")
 @click.option("--new-normal", is_flag=True, help="Also learn from the periods that a recording has in alarm.")
 @read_options
@@ -72,7 +74,7 @@ def command(
     source = click.get_current_context().get_parameter_source
     given = {name: value for name, value in options.items() if source(name) != ParameterSource.DEFAULT}
     protect(data, [output, report])
-    table = read(data, reading)
+    table = read(data, for_training(reading, like, given))
     training = fit(*prepare_training(table, like, given), time.time())
     baseline = training.baseline
     write_model(output, baseline)

@@ -61,7 +61,11 @@ class Publisher:
 
     def send_block(self, tags: Sequence[str], rows: Any, times: Any = None) -> None:
         """Several samples: a row each, with a column for each of `tags`."""
-        values = np.asarray(rows, "<f8")
+        try:
+            values = np.asarray(rows, "<f8")
+        except ValueError:
+            # Some are words, such as a grade.
+            values = np.asarray(rows, object)
         if (
             values.ndim != 2
             or values.shape[1] != len(tags)
@@ -69,7 +73,8 @@ class Publisher:
         ):
             raise InputError(f"rows of shape {values.shape} need {len(tags)} columns, and a time each")
         seconds = None if times is None else _seconds(np.asarray(times))
-        self._send(len(values), {"time": seconds, "tags": list(tags), "rows": values.tobytes()})
+        cells = values.tolist() if values.dtype == object else values.tobytes()
+        self._send(len(values), {"time": seconds, "tags": list(tags), "rows": cells})
 
     def close(self) -> None:
         """Waits until what was sent has left."""

@@ -81,7 +81,8 @@ class Daemon:
         claimed = self.store.claim([name for name in plan.specs if name not in self.units])
         with ExitStack() as on_failure:
             outputs = self._outputs.successor(plan.outputs, on_failure)
-            intake = Intake({name: spec.tags for name, spec in plan.specs.items()}, self._reject)
+            texts = {name: spec.baseline.texts for name, spec in plan.specs.items()}
+            intake = Intake({name: spec.tags for name, spec in plan.specs.items()}, self._reject, texts)
             batch_size = min(max(_ROWS_PER_UNIT * len(plan.specs), _MIN_BATCH), _MAX_BATCH)
             self._source.configure(plan.config, Sink(intake, batch_size, self._score))
             on_failure.pop_all()

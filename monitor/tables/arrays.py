@@ -14,29 +14,29 @@ from monitor.tables.words import default_name, refuse_repeats
 
 
 def array_table(data: Any, tags: Sequence[str] | None, times: Any, options: ReadOptions) -> Table:
-    values = _numbers(data, options)
-    names = [default_name(i) for i in range(values.shape[1])] if tags is None else [str(tag) for tag in tags]
-    if len(names) != values.shape[1]:
-        raise TableError(f"the rows have {values.shape[1]} columns, but there are {len(names)} tags")
+    cells = _cells(data)
+    names = [default_name(i) for i in range(cells.shape[1])] if tags is None else [str(tag) for tag in tags]
+    if len(names) != cells.shape[1]:
+        raise TableError(f"the rows have {cells.shape[1]} columns, but there are {len(names)} tags")
     refuse_repeats(names, "tags")
-    table = Table(names, values, None if times is None else _seconds(times, len(values), options))
-    table.source_rows = np.arange(len(values))
+    try:
+        table = Table(names, cells.astype(np.float64, copy=False))
+    except (TypeError, ValueError):
+        from monitor.tables.frames import cell_table
+
+        table = cell_table(cells, names, options)
+    table.times = None if times is None else _seconds(times, len(cells), options)
     return select(put_in_order(table), options)
 
 
-def _numbers(data: Any, options: ReadOptions) -> Array:
+def _cells(data: Any) -> Any:
     try:
         cells = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
     except ValueError:
         raise TableError("the rows are not all of one length") from None
     if cells.ndim != 2:
         raise TableError(f"expected rows of values, a DataFrame or a path; got {cells.ndim}-dimensional data")
-    try:
-        return cells.astype(np.float64, copy=False)
-    except (TypeError, ValueError):
-        from monitor.tables.frames import cell_numbers
-
-        return cell_numbers(cells, options)
+    return cells
 
 
 def _seconds(times: Any, n_rows: int, options: ReadOptions) -> Array:

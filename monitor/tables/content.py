@@ -1,15 +1,15 @@
 """One pass over a sheet's blocks: numbers into one matrix, and the few columns of text that matter."""
 
 import itertools
-from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import Array, name_some
+from monitor.records import Array, Mask, name_some
 from monitor.tables.decoration import without_decoration
-from monitor.tables.matrix import GrowingMatrix
+from monitor.tables.matrix import GrowingMatrix, keep_rows
 from monitor.tables.numbers import BAD, NumberReader, readings
 from monitor.tables.qualities import bad_readings
 from monitor.tables.roles import Roles, find_roles
@@ -24,9 +24,10 @@ MAX_COLUMNS = 50_000
 class Content:
     sheet: RawSheet
     roles: Roles
-    # The column of the sheet that each column of `values` comes from, and the words met in it.
+    # The column of the sheet that each column of `values` comes from.
     columns: list[int]
-    words: list[Counter[str]]
+    # By column number, as `NumberReader` has them.
+    words: dict[int, pl.DataFrame]
     # NaN is an empty cell, and infinity a bad reading.
     values: Array
     # Cells as they were written, by column number.
@@ -34,7 +35,15 @@ class Content:
     notes: list[str]
 
     def name(self, column: int) -> str:
-        return self.sheet.names[column] or default_name(column)
+        return self.sheet.name(column)
+
+    def keep(self, rows: Mask) -> None:
+        self.values = keep_rows(self.values, rows)
+        self.cells = {at: cells.filter(rows) for at, cells in self.cells.items()}
+        moved = np.cumsum(rows) - 1
+        for at, words in self.words.items():
+            old = words["row"].to_numpy()
+            self.words[at] = words.with_columns(row=moved[old]).filter(rows[old])
 
 
 def read_content(sheet: RawSheet) -> Content:
@@ -48,12 +57,13 @@ def read_content(sheet: RawSheet) -> Content:
     if first is None or first.is_empty():
         raise TableError(f"{sheet.place} has no rows of numbers")
     roles = find_roles(sheet, first, options)
+    coded = [at for at, name in enumerate(sheet.names) if options.text_tags and options.is_text(name)]
     if roles.value is None:
         # Whether words are status words is known only at the end, so their columns are read too.
         unused = {*roles.time, *roles.qualities.values()}
-        unused |= {at for at in roles.texts if _plainly_text(first.to_series(at))}
+        unused |= {at for at in roles.texts if at not in coded and _plainly_text(first.to_series(at))}
         columns = [at for at in range(first.width) if at not in unused]
-        kept = [*roles.time, *roles.texts[:3]]
+        kept = [*roles.time, *roles.texts[:3], *coded]
     else:
         columns = [roles.value]
         kept = [at for at in (*roles.time, roles.tag, roles.unit) if at is not None]
@@ -64,6 +74,7 @@ def read_content(sheet: RawSheet) -> Content:
     matrix = GrowingMatrix(len(columns), sheet.n_rows)
     texts: dict[int, list[pl.Series]] = {at: [] for at in kept}
     sheet.plain_numbers.update(str(at) for at in columns if at not in kept)
+    words: dict[int, list[pl.DataFrame]] = {}
     n_bad, left_out = 0, []
     for block in itertools.chain([first], sheet.blocks):
         if sheet.decorated:
@@ -78,6 +89,10 @@ def read_content(sheet: RawSheet) -> Content:
                 bad = bad_readings(block.to_series(quality), place, options.good_codes())
                 values[bad, columns.index(column)] = BAD
                 n_bad += int(bad.sum())
+                if (met := numbers.words.get(str(column))) is not None:
+                    numbers.words[str(column)] = met.filter(~bad[met["row"].to_numpy()])
+        for name, met in numbers.words.items():
+            words.setdefault(int(name), []).append(met.with_columns(pl.col("row") + matrix.n_rows))
         matrix.append(values)
         for at, pieces in texts.items():
             pieces.append(block.to_series(at))
@@ -90,7 +105,8 @@ def read_content(sheet: RawSheet) -> Content:
     if n_bad:
         notes.append(f"Read {counted(n_bad, 'value')} of bad quality as missing.")
     cells = {at: pl.concat(pieces) for at, pieces in texts.items()}
-    return Content(sheet, roles, columns, list(numbers.words.values()), matrix.finish(), cells, notes)
+    all_words = {at: pl.concat(pieces) for at, pieces in words.items()}
+    return Content(sheet, roles, columns, all_words, matrix.finish(), cells, notes)
 
 
 def _plainly_text(column: pl.Series) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import Array
+from monitor.records import Table
+from monitor.tables.meanings import interpret, tell
 from monitor.tables.numbers import NumberReader
 from monitor.tables.options import ReadOptions
 from monitor.tables.sheet import RawSheet, numbered
@@ -86,7 +87,19 @@ def _text(cell: Any) -> str | None:
     return None if text in ("None", "nan", "<NA>", "NaT") else text
 
 
-def cell_numbers(cells: Any, options: ReadOptions) -> Array:
-    """A 2-D array of numbers, status words and None."""
-    frame = pl.DataFrame({str(at): as_series(column.tolist()) for at, column in enumerate(cells.T)})
-    return NumberReader("the rows", {name: name for name in frame.columns}, options.decimal, None).read(frame)
+def cell_table(cells: Any, tags: list[str], options: ReadOptions) -> Table:
+    """From a 2-D array of numbers, words and None."""
+    frame = pl.DataFrame(
+        [as_series(column.tolist()).alias(tag) for tag, column in zip(tags, cells.T, strict=True)]
+    )
+    numbers = NumberReader("the rows", {tag: tag for tag in tags}, options.decimal, None)
+    table = Table(tags, numbers.read(frame))
+    columns = zip(tags, table.values.T, strict=True)
+    tell(
+        table,
+        {
+            tag: interpret(values, numbers.words.get(tag), tag, options.is_text(tag))
+            for tag, values in columns
+        },
+    )
+    return table

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from monitor.errors import TableError
 from monitor.tables.dates import TIME_OF_DAY, looks_like_time
 from monitor.tables.numbers import is_number
-from monitor.tables.words import STATUS, TIME_NAME, UNIT, UNIT_NAME, plain, tidy
+from monitor.tables.words import TIME_NAME, UNIT, UNIT_NAME, plain, tidy
+from monitor.vocabulary import STATUS
 
 Kind = Literal["empty", "number", "time", "status", "text"]
 HEAD_ROWS = 300

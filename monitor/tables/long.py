@@ -8,9 +8,9 @@ import polars as pl
 from monitor.errors import TableError
 from monitor.records import Array, Indices, Table, tag_key
 from monitor.tables.content import Content
-from monitor.tables.options import ReadOptions
+from monitor.tables.meanings import Meaning, interpret, is_text, tell
+from monitor.tables.options import ANY_TEXT, ReadOptions
 from monitor.tables.resampling import Changes, from_changes
-from monitor.tables.wide import words_note
 from monitor.tables.words import counted, tidy
 
 # WinCC logs its own starts and stops as $RT_OFF$ and the like.
@@ -64,6 +64,27 @@ def _changes(content: Content, times: Array, outline: Table) -> Changes:
         for at, unit in units.drop_nulls().unique(maintain_order=True).iter_rows():
             if at >= 0 and tidy(unit):
                 outline.units.setdefault(outline.tags[at], tidy(unit))
-    outline.notes += content.notes + words_note({content.name(content.columns[0]): content.words[0]})
+    outline.notes += content.notes
+    tell(outline, _interpret(content, content.columns[0], values, columns, outline.tags))
     used = columns >= 0
     return Changes(times[used], columns[used], values[used])
+
+
+def _interpret(
+    content: Content, at: int, values: Array, columns: Indices, tags: list[str]
+) -> dict[str, Meaning]:
+    """The words of one column of values, tag by tag. `columns` has each row's place among `tags`."""
+    if (words := content.words.get(at)) is None:
+        return {}
+    options, meanings = content.sheet.options, {}
+    order = np.argsort(columns, kind="stable")
+    starts = np.searchsorted(columns[order], np.arange(len(tags) + 1))
+    by_tag = words.with_columns(tag=columns[words["row"].to_numpy()]).filter(pl.col("tag") >= 0)
+    for (column,), met in by_tag.group_by("tag", maintain_order=True):
+        tag, rows = tags[column], order[starts[column] : starts[column + 1]]
+        own, met = values[rows], met.with_columns(row=np.searchsorted(rows, met["row"].to_numpy()))
+        meanings[tag] = interpret(own, met, f"{content.sheet.place}, tag {tag!r}", options.is_text(tag))
+        if ANY_TEXT in options.text_tags and is_text(tag, own, meanings[tag], set()):
+            meanings[tag] = interpret(own, met, tag, as_text=True)
+        values[rows] = own
+    return meanings

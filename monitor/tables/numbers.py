@@ -1,4 +1,4 @@
-"""Cells to numbers: decimal commas, grouped digits and status words."""
+"""Cells to numbers: decimal commas, grouped digits, signs and units."""
 
 import math
 import re
@@ -11,6 +11,8 @@ import polars as pl
 
 from monitor.errors import TableError
 from monitor.records import Array
+from monitor.tables.words import UNIT
+from monitor.vocabulary import BOOLEANS, STATUS
 
 # A bad reading. It differs from an empty cell (NaN) until the rows are on their clock.
 BAD = math.inf
@@ -24,12 +26,25 @@ _SPELLINGS = {
     for mark, group in (".,", ",.")
 }
 _TO_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
-# A spreadsheet saves them in its own language.
-_BOOLEANS = {
-    **dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина"], 1.0),
-    **dict.fromkeys(["false", "falsch", "faux", "falso", "onwaar", "ложь"], 0.0),
-}
-_MAX_WORDS = 200
+# Other ways to write the same number, each with the plain one.
+_RESPELLINGS = [
+    (re.compile(pattern), plain)
+    for pattern, plain in [
+        ("[−–—‐‑‒]", "-"),
+        (r'^="(.*)"$|^\'', r"\1"),
+        (r" ?%", ""),
+        (r"^\( ?([^-+]*(?:e[-+]\d+)?) ?\)$", r"-\1"),
+        (r"^([\d.,].*?) ?([-+])$", r"\2\1"),
+        (r"^([-+]) +", r"\1"),
+        # Fortran's exponent.
+        (r"(\.\d*)d([-+]\d+)$", r"\1e\2"),
+    ]
+]
+_QUANTITY = re.compile(
+    r"(?P<open>[-+−(]?)(?P<money>[$€£¥]?) ?"
+    r"(?P<number>[-+−]?[.,]?\d(?:[\d.,'’]|\s\d{3})*(?:[eE][-+]?\d+)?[-)]?)"
+    r"(?P<gap>\s*)(?P<unit>(?:(?:deg |° )?(?:[^\W\d_]|[°℃℉‰$€£¥]|1/)[^\s)]{0,11})?)(?P<close>\)?)"
+)
 
 
 def is_number(text: str) -> bool:
@@ -38,15 +53,33 @@ def is_number(text: str) -> bool:
 
 def readings(text: str) -> dict[str, float]:
     """A cell's value under each decimal mark that fits it. Empty where it is no number."""
-    text = unicodedata.normalize("NFKC", text).replace("−", "-").strip(" \t\r\n\0").lower()
-    if (truth := _BOOLEANS.get(text)) is not None:
+    if found := _plain_readings(text):
+        return found
+    text = unicodedata.normalize("NFKC", text).strip(" \t\r\n\0").lower()
+    if (truth := BOOLEANS.get(text)) is not None:
         return {".": truth, ",": truth}
-    text = text.removesuffix("%").rstrip()
+    for pattern, plain in _RESPELLINGS:
+        text = pattern.sub(plain, text)
+    return _plain_readings(text)
+
+
+def _plain_readings(text: str) -> dict[str, float]:
     return {
         mark: float(text.translate(_TO_PYTHON[mark]))
         for mark, spelling in _SPELLINGS.items()
         if spelling.fullmatch(text)
     }
+
+
+def quantity(text: str) -> tuple[str, str] | None:
+    """The number and the unit of `47.4 t/h`. A whole number with a letter, as `6200B`, is a code."""
+    if not (part := _QUANTITY.fullmatch(text)) or bool(part["money"]) == bool(part["unit"]):
+        return None
+    number, unit = part["open"] + part["number"] + part["close"], part["money"] or part["unit"]
+    known = part["money"] or UNIT.fullmatch(unit)
+    if number.isdigit() and not (known and (part["gap"] or len(unit) > 1 or not unit.isalpha())):
+        return None
+    return (number, unit) if is_number(number) and not STATUS.fullmatch(unit) else None
 
 
 def _evident_mark(cells: Iterable[dict[str, float]]) -> str | None:
@@ -60,18 +93,21 @@ def _some_with_marks(frame: pl.DataFrame) -> list[str]:
 
 
 class NumberReader:
-    """Reads the number columns of one file, block by block, and counts the words that it meets."""
+    """Reads the number columns of one file, block by block."""
 
     def __init__(self, place: str, names: dict[str, str], decimal: str | None, usual: str | None) -> None:
         """`names` has the user's name for each column; `usual` is the mark that the format suggests."""
         self._place, self._names, self._given, self._usual = place, names, decimal, usual
         self.mark = decimal
         self._column_marks: dict[str, str] = {}
-        self.words: dict[str, Counter[str]] = {column: Counter() for column in names}
+        # The cells of the last block that are not bare numbers, by column: their `row` and `word`.
+        # A word is BAD, unless it is a number with a unit: then `unit` has that.
+        self.words: dict[str, pl.DataFrame] = {}
         # Columns that a plain parser of floats would have refused or misread.
         self.irregular: set[str] = set()
 
     def read(self, frame: pl.DataFrame) -> Array:
+        self.words = {}
         frame = frame[list(self._names)]
         kinds = [type(kind) for kind in frame.dtypes]
         texts = [column for column, kind in zip(self._names, kinds, strict=True) if kind is pl.String]
@@ -91,11 +127,11 @@ class NumberReader:
         unread = np.subtract(cast.null_count().row(0), frame.null_count().row(0))
         for at in np.flatnonzero(unread).tolist():
             column = frame.to_series(at)
-            rows = cast.to_series(at).is_null() & column.is_not_null()
-            values[rows.to_numpy(), at] = self._look_closer(column.filter(rows))
+            rows = (cast.to_series(at).is_null() & column.is_not_null()).arg_true()
+            values[rows.to_numpy(), at] = self._look_closer(column.gather(rows), rows)
         return values
 
-    def _look_closer(self, cells: pl.Series) -> Array:
+    def _look_closer(self, cells: pl.Series, rows: pl.Series) -> Array:
         column = cells.name
         if self.mark != "," and cells[0] != cells[0].strip():
             padded = cells.str.strip_chars().cast(pl.Float64, strict=False)
@@ -104,22 +140,32 @@ class NumberReader:
                 self.irregular.update([column] if cells[0][-1].isspace() else [])
                 return padded.to_numpy()
         self.irregular.add(column)
-        texts = [cell.strip() for cell in cells.to_list()]
-        counts = Counter(texts)
-        options = {text: readings(text) for text in counts}
+        written = cells.unique(maintain_order=True).to_list()
+        options, words, units = {}, {}, {}
+        for cell in written:
+            options[cell] = readings(text := cell.strip())
+            if options[cell] or not text:
+                continue
+            words[cell] = text
+            if parts := quantity(text):
+                options[cell], units[cell] = readings(parts[0]), parts[1]
         if not self._given and (evident := _evident_mark(options.values())):
             self._column_marks.setdefault(column, evident)
         mark = self._column_marks.get(column) or self.mark or self._usual
-        words, worth = self.words[column], {"": math.nan}
-        for text, by_mark in options.items():
-            if len(set(by_mark.values())) > 1 and mark is None and "," in text:
+        worth = []
+        for cell, by_mark in options.items():
+            if len(set(by_mark.values())) > 1 and mark is None and "," in cell:
                 raise TableError(
-                    f"{self._place}: {text!r} in column {self._names[column]!r} could be {by_mark[',']:g} "
-                    f"or {by_mark['.']:g}; pass --decimal , or --decimal ."
+                    f"{self._place}: {cell.strip()!r} in column {self._names[column]!r} could be "
+                    f"{by_mark[',']:g} or {by_mark['.']:g}; pass --decimal , or --decimal ."
                 )
-            if by_mark:
-                worth[text] = by_mark.get(mark or ".", next(iter(by_mark.values())))
-            elif text:
-                worth[text] = BAD
-                words[text if text in words or len(words) < _MAX_WORDS else "other text"] += counts[text]
-        return np.array([worth[text] for text in texts])
+            unread = BAD if cell in words else math.nan
+            worth.append(by_mark.get(mark or ".", next(iter(by_mark.values()), unread)))
+        if words:
+            word, unit = (
+                cells.replace_strict(written, list(map(of.get, written)), return_dtype=pl.String)
+                for of in (words, units)
+            )
+            met = pl.DataFrame({"row": rows.cast(pl.Int64), "word": word, "unit": unit})
+            self.words[column] = met.drop_nulls("word")
+        return cells.replace_strict(written, worth, return_dtype=pl.Float64).to_numpy()

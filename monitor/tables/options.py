@@ -9,6 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from monitor.errors import InputError
+from monitor.records import tag_key
 from monitor.times import parse_duration
 
 # ISO 8601 text, a datetime or date, or epoch seconds.
@@ -18,6 +19,7 @@ Duration = str | timedelta | float
 # The name of one column, or of several.
 Columns = str | Sequence[str] | None
 
+ANY_TEXT = "*"
 COLUMN_OPTIONS = ("time_column",)
 # These describe a file, and so may differ from one file to the next.
 FILE_OPTIONS = (
@@ -45,6 +47,8 @@ class ReadOptions:
     period: Duration | None = None
     max_age: Duration | None = None
     hold: Duration | None = None
+    # Tags whose values are names, as a grade's are. "*" stands for any that has few enough.
+    text_tags: Sequence[str] = ()
     # Options for one file alone, by its path or name: {"lab.csv": {"time_column": "Sampled"}}.
     per_file: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -74,6 +78,13 @@ class ReadOptions:
         """The options for this file alone."""
         meant = (own for file, own in self.per_file.items() if names_file(file, path))
         return {name: value for own in meant for name, value in own.items()}
+
+    def with_text(self, *tags: str | None) -> "ReadOptions":
+        """Also reading these tags as text, such as a mode tag if there is one."""
+        return replace(self, text_tags=(*self.text_tags, *filter(None, tags)))
+
+    def is_text(self, tag: str) -> bool:
+        return tag_key(tag) in map(tag_key, self.text_tags)
 
     def columns(self, option: str) -> list[str]:
         given: Columns = getattr(self, option)

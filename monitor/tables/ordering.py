@@ -83,6 +83,8 @@ def _frame(tables: list[Table], n_rows: int) -> Table:
         for at, unit in zip(whole.columns(list(table.units)), table.units.values(), strict=True):
             if (known := whole.units.setdefault(whole.tags[at], unit)).casefold() != unit.casefold():
                 raise TableError(f"{whole.tags[at]} is in {known} in one file and in {unit} in another")
+        for at, texts in zip(whole.columns(list(table.texts)), table.texts.values(), strict=True):
+            whole.texts[whole.tags[at]] = texts | whole.texts.get(whole.tags[at], {})
         whole.set_aside |= table.set_aside
         whole.notes += [note for note in table.notes if note not in whole.notes]
     whole.set_aside = {name: why for name, why in whole.set_aside.items() if name not in whole.tags}

@@ -8,7 +8,8 @@ import polars as pl
 from monitor.errors import TableError
 from monitor.records import Mask, name_some
 from monitor.tables.numbers import readings
-from monitor.tables.words import GOOD, STATUS, tidy
+from monitor.tables.words import GOOD, tidy
+from monitor.vocabulary import STATUS
 
 
 def bad_readings(qualities: pl.Series, place: str, good_codes: list[str]) -> Mask:

@@ -11,7 +11,6 @@ from monitor.records import Array, Table, name_some
 from monitor.tables.content import Content, read_content
 from monitor.tables.dates import AmbiguousDates, Times, read_times
 from monitor.tables.long import long_table, tag_numbers
-from monitor.tables.matrix import keep_rows
 from monitor.tables.options import ReadOptions
 from monitor.tables.ordering import combine, put_in_order
 from monitor.tables.selection import select
@@ -92,6 +91,5 @@ def _times(content: Content, options: ReadOptions) -> Times:
         )
     examples = name_some([repr(text[:40]) for text in written.unique(maintain_order=True)], 3)
     content.notes.append(f"Left out {counted(len(written), 'row')} without a time: {examples}.")
-    content.values = keep_rows(content.values, known)
-    content.cells = {at: column.filter(known) for at, column in content.cells.items()}
+    content.keep(known)
     return times._replace(seconds=times.seconds[known])

@@ -1,20 +1,20 @@
 """A sheet with a column per tag: which columns are sensors, and which are set aside."""
 
-from collections import Counter
+import re
 
 import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import Array, Table, name_some
+from monitor.records import Array, Table, name_some, to_code
 from monitor.tables.content import Content
 from monitor.tables.matrix import keep_columns
-from monitor.tables.words import COUNTER_NAME, STATUS, TIME_NAME, counted, plain, refuse_repeats
+from monitor.tables.meanings import interpret, is_text, tell
+from monitor.tables.options import ANY_TEXT
+from monitor.tables.words import COUNTER_NAME, TIME_NAME, plain, refuse_repeats
 
 # Fewer rising values than these may well be the settings of an experiment.
 _LONG_COUNT = 30
-# More kinds of word than a historian has for one failure.
-_FEW_WORDS = 3
 
 
 def wide_table(content: Content, times: Array | None) -> Table:
@@ -24,14 +24,25 @@ def wide_table(content: Content, times: Array | None) -> Table:
     reasons |= {at: f"the quality of {content.name(owner)}" for owner, at in content.roles.qualities.items()}
     sensors: dict[str, int] = {}
     kept, counter = [], None
+    meanings = {
+        at: interpret(
+            values[:, position],
+            content.words.get(at),
+            f"{sheet.place}, column {content.name(at)!r}",
+            sheet.options.is_text(content.name(at)),
+        )
+        for position, at in enumerate(content.columns)
+    }
     # A word that stands among numbers in one column is a status word in all.
     statuses = {
         word
-        for position, met in enumerate(content.words)
-        if met and 2 * met.total() < len(values) and np.isfinite(values[:, position]).sum() > met.total()
+        for position, meaning in enumerate(meanings.values())
+        if (met := meaning.missing)
+        and np.isfinite(values[:, position]).sum() > met.total()
+        and not is_text(content.name(content.columns[position]), values[:, position], meaning, set())
         for word in met
     }
-    for position, (at, words) in enumerate(zip(content.columns, content.words, strict=True)):
+    for position, at in enumerate(content.columns):
         column, name = values[:, position], content.name(at)
         if (
             not sheet.names[at]
@@ -41,7 +52,17 @@ def wide_table(content: Content, times: Array | None) -> Table:
             continue
         if name in sensors and np.array_equal(column, values[:, sensors[name]], equal_nan=True):
             continue
-        if _is_text(column, words, statuses):
+        text = is_text(name, column, meanings[at], statuses)
+        if text and ANY_TEXT in sheet.options.text_tags:
+            meanings[at] = interpret(column, content.words[at], name, as_text=True)
+        if (texts := meanings[at].texts) is not None:
+            if at in content.cells:
+                # 12E3 is a number, but not to those who make it.
+                written = content.cells[at].cast(pl.String).drop_nulls().unique(maintain_order=True)
+                texts |= {to_code(cell): cell.strip() for cell in written if re.search(r"\d[eE]\d", cell)}
+            sensors[name] = position
+            kept.append(position)
+        elif text:
             reasons[at] = "text"
         elif reason := _counts_rows(column, sheet.names[at] if sheet.has_header else None, first=at == 0):
             reasons[at] = reason
@@ -56,11 +77,11 @@ def wide_table(content: Content, times: Array | None) -> Table:
     refuse_repeats(tags, sheet.place)
 
     labels = None
-    if texts := [at for at in sorted(reasons) if at in content.cells and reasons[at] == "text"]:
-        labels = content.cells[texts[0]].cast(pl.String).str.strip_chars().fill_null("").to_list()
+    if named := [at for at in sorted(reasons) if at in content.cells and reasons[at] == "text"]:
+        labels = content.cells[named[0]].cast(pl.String).str.strip_chars().fill_null("").to_list()
     elif counter is not None:
         labels = [f"{number:.15g}" for number in values[:, counter].tolist()]
-    return Table(
+    table = Table(
         tags,
         keep_columns(values, kept),
         times,
@@ -71,32 +92,10 @@ def wide_table(content: Content, times: Array | None) -> Table:
         },
         labels,
         {content.name(at): reasons[at] for at in sorted(reasons)},
-        content.notes + words_note({tag: content.words[position] for tag, position in sensors.items()}),
+        list(content.notes),
     )
-
-
-def words_note(words: dict[str, Counter[str]]) -> list[str]:
-    """From the words met in each column."""
-    total = sum(words.values(), Counter[str]())
-    if not total:
-        return []
-    kinds = [
-        f"{word[:30]!r} {count:,}"
-        for word, count in sorted(total.items(), key=lambda item: (-item[1], item[0]))
-    ]
-    columns = [name for name, met in words.items() if met]
-    count = counted(total.total(), "status word")
-    return [f"Read {count} as missing ({name_some(kinds, 6)}), in {name_some(columns, 6)}."]
-
-
-def _is_text(column: Array, words: Counter[str], statuses: set[str]) -> bool:
-    others = [count for word, count in words.items() if word not in statuses and not STATUS.fullmatch(word)]
-    if not others:
-        return False
-    n_numbers = int(np.isfinite(column).sum())
-    if not n_numbers:
-        return 2 * sum(others) >= words.total()
-    return sum(others) > n_numbers and len(others) > _FEW_WORDS
+    tell(table, {tag: meanings[content.columns[position]] for tag, position in sensors.items()})
+    return table
 
 
 def _counts_rows(column: Array, name: str | None, first: bool) -> str | None:

@@ -13,15 +13,6 @@ def _any_of(words: str) -> re.Pattern[str]:
     return re.compile(f"(?:{words})", re.IGNORECASE)
 
 
-# Any word among numbers is a missing value. These mark a sensor even where it gave no number at all.
-STATUS = _any_of(
-    r"[-–—?*#.\s]+|#.*|\[-\d+\].*|-?1\.#.*|[<(]?(n[./]?a\.?|n\.?v\.?|[-+]?nan|nat|null|none|nil)[>)]?"
-    r"|[-+]?(inf|infinity|∞)|(bad|uncertain).*|.*(time ?out|timed out|fail|error|out ?of ?(range|serv)).*"
-    r"|.*(outrange|(over|under) ?(range|flow)|no (good )?(data|sample|result|value)|not ?connect|comm ).*"
-    r"|err|fault|invalid|missing|unknown|undefined|offline|disconnected|shutdown|stale|questionable"
-    r"|scan off|calc off|configure|pt created|intf shut|arc off-line|unit down|tag not found|[io]op[-+]?"
-    r"|fehler|störung|ungültig|erreur|défaut|falha|fallo|ошибка|нет данных|坏值|坏点|无效|故障|无数据|欠測"
-)
 GOOD = _any_of(r"good.*|ok\.?|true|valid|normal|gut|bon|bueno|bom|хорош..|好|良好|正常")
 TOTAL = _any_of(
     r"((grand |sub)?totals?|sum|summe|gesamt|average|avg|mean|median|mittelwert|(min|max)(imum|\.)?"
@@ -41,6 +32,9 @@ TIME_NAME = _any_of(
 COUNTER_NAME = _any_of(
     r"|unnamed\d*|index|idx|id|no|nr|num|number|counter|seq|year|序号|编号"
     r"|(row|record|sample|obs|observation|line|run|case)(s|no|nr|num|number|id|index|names?)?"
+)
+LABEL_NAME = _any_of(
+    r".*(grade|product|produkt|recipe|batch|lot|charge|material|sku|sorte|type|mode)(code|id|name|no|nr|number)?"
 )
 TAG_NAME = _any_of(
     r"(tag|var|variable|point|item|sensor|signal|channel|parameter|metric)(name|id|path)?"

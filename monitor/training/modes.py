@@ -29,7 +29,6 @@ _MIN_ROWS = 50
 _LASTING_VISIT, _SHORTEST_VISIT = 30, 9
 # In a mode's standard deviations: a row is out of it beyond the first, and has settled within the second.
 _OUT, _SETTLED = 6.0, 1.5
-_USE_CODES = "give each grade a numeric code, in the file and in live samples"
 
 # Until another mode takes over, its rows are flagged. So the dwell is a sample for each this many
 # of an average visit, and too short to outlast the least on-delay.
@@ -141,9 +140,9 @@ def _by_tag(table: Table, data: TrainingData, typed: str, min_rows: int) -> Spli
         data.notes.append(f"{typed} has one value throughout, so there is one mode.")
         return None
     if reason := reasons.get(tag_key(typed)):
-        cure = "do not exclude it" if reason == "excluded" else _USE_CODES
+        cure = "; do not exclude it" * (reason == "excluded")
         hint = "; if it is logged only when it changes, pass --hold" * ("missing" in reason)
-        raise InputError(f"the mode tag {typed} was set aside ({reason}); {cure}{hint}")
+        raise InputError(f"the mode tag {typed} was set aside ({reason}){cure}{hint}")
     (column,) = table.columns([typed])
     tag, values = table.tags[column], table.values[data.rows.numbers, column]
     known = np.isfinite(values)
@@ -151,11 +150,12 @@ def _by_tag(table: Table, data: TrainingData, typed: str, min_rows: int) -> Spli
     enough = counts >= min_rows
     if not 0 < enough.sum() <= MAX_MODES or counts[enough].sum() < counts.sum() / 2:
         raise InputError(
-            f"the mode tag {tag} has {len(codes):,} different values; it must be a code for up to "
+            f"the mode tag {tag} has {len(codes):,} different values; it must tell up to "
             f"{MAX_MODES} modes with {min_rows} rows or more each. To find modes from the readings, "
             "pass --modes auto"
         )
-    names = np.array([f"{code:.15g}" for code in codes])
+    texts = {tag_key(name): texts for name, texts in table.texts.items()}.get(tag_key(tag), {})
+    names = np.array([texts.get(code, f"{code:.15g}") for code in codes])
     labels = np.full(len(values), NO_MODE)
     for mode, code in enumerate(codes[enough]):
         labels[values == code] = mode
@@ -170,9 +170,7 @@ def _by_tag(table: Table, data: TrainingData, typed: str, min_rows: int) -> Spli
             "That is too few to learn from, so live samples with such a value will raise the alarm."
         )
     if known.mean() < 0.99:
-        split.notes.append(
-            f"{tag} is missing on {1 - known.mean():.0%} of rows. Text counts as missing: {_USE_CODES}."
-        )
+        split.notes.append(f"{tag} is missing on {1 - known.mean():.0%} of rows.")
     return split
 
 

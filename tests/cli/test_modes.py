@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import monitor
+from monitor.records import to_code
 from monitor.tables import write_csv
 from testbed.grades import Plant
 from testbed.live import LiveDaemon
@@ -42,11 +43,45 @@ def test_train_inspect_score_and_the_report_show_the_modes(tmp_path):
     assert [mode["name"] for mode in again["modes"]] == ["1", "2", "3"]
 
 
-def test_a_grade_written_as_text_is_refused_with_the_cure(tmp_path):
-    grades = [("A", "PP-310", "B")[grade] for grade in GRADES]
-    data = written(tmp_path / "normal.csv", Plant(3).run(*CAMPAIGNS)[0], GRADE=grades)
-    refusal = pcamon("train", data, "-o", tmp_path / "model", "--mode-tag", "grade", status=2).stderr
-    assert "give each grade a numeric code" in refusal
+def test_a_grade_may_be_text_in_files_in_python_and_live(tmp_path):
+    grades = [("12E3", "PP-310", "HD50")[grade] for grade in GRADES]
+    rows, path = Plant(3).run(*CAMPAIGNS)[0], tmp_path / "reactor.model"
+    data = written(tmp_path / "normal.csv", rows, GRADE=grades)
+    pcamon("train", data, "-o", path, "--mode-tag", "grade")
+    assert [row["mode"] for row in csv.DictReader(io.StringIO(pcamon("score", path, data).stdout))] == grades
+    model = monitor.train(data, like=path)
+    assert list(model.score(data).mode) == grades
+
+    sample = dict(zip(names(rows), rows[-1].tolist(), strict=True))
+    assert model.stream().push(sample | {"GRADE": " pp-310"}).mode == "PP-310"
+    assert not model.stream().push(sample | {"GRADE": "I/O Timeout"}).exceeded
+    assert model.stream().push(sample | {"GRADE": "LL20"}).suspects[0].tag == "GRADE"
+
+    live = LiveDaemon(tmp_path, units={"reactor": {"model": "reactor.model"}})
+    try:
+        live.start()
+        # The readings are those of HD50 throughout, so only the tag can change the mode.
+        file = written(tmp_path / "replayed.csv", rows[-2:], GRADE=["HD50", "PP-310"])
+        pcamon("replay", file, "--to", live.input, "--unit", "reactor")
+        live.wait_for_samples(2)
+        assert live.metric("pcamon_mode", mode="PP-310") == 1
+        live.send({"time": times(3)[-1].item(), "values": sample | {"GRADE": "12E3"}})
+        live.wait_for_samples(3)
+        assert live.metric("pcamon_mode", mode="12E3") == 1
+    finally:
+        live.stop()
+
+
+def test_a_recording_of_codes_gets_its_grades_names_from_the_old_model():
+    rows, grades = Plant(3).run(*CAMPAIGNS)[0], [("A", "B", "C")[grade] for grade in GRADES]
+    tags = [*names(rows), "GRADE"]
+    old = monitor.train(
+        [[*row, grade] for row, grade in zip(rows, grades, strict=True)], tags, mode_tag="GRADE"
+    )
+    new = monitor.train(np.column_stack([rows, list(map(to_code, grades))]), tags, like=old)
+    assert sorted(mode.name for mode in new.baseline.summary.modes) == ["A", "B", "C"]
+    # Recordings and model files hold it.
+    assert to_code("A") == 0xE8B7BE43
 
 
 def test_a_grade_too_short_to_learn_is_named():

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from monitor.records import ABSENT, Array, Arrivals, SenderNames, to_number
+from monitor.records import ABSENT, Array, Arrivals, SenderNames, to_code, to_number
 from monitor.times import LAST_TIME, to_seconds
 
 MAX_BYTES = 16 * 2**20
@@ -59,11 +59,14 @@ class RejectedError(Exception):
 class _Pending:
     """One unit's samples since they were last taken."""
 
-    def __init__(self, name: str, tags: list[str], waiting: list["_Pending"]) -> None:
+    def __init__(
+        self, name: str, tags: list[str], text_tags: Iterable[str], waiting: list["_Pending"]
+    ) -> None:
         self.name = name
         self._waiting = waiting
         self.tags = tags
         self.names = SenderNames(tags)
+        self.text_columns = [tags.index(tag) for tag in text_tags]
         self._exact_cells: Callable[[Any], Sequence[Any]] = itemgetter(*tags)
         self.adopt_names()
         self.pack = struct.Struct(f"{len(tags)}d").pack
@@ -98,6 +101,12 @@ class _Pending:
                 return self._exact_cells(values)
         return self.names.cells(values)
 
+    def numbers(self, cells: Sequence[Any]) -> list[float]:
+        row = [cell if type(cell) is float else _number(cell) for cell in cells]
+        for column in self.text_columns:
+            row[column] = to_code(cells[column])
+        return row
+
     def add(self, rows: Any, time: float, seq: float) -> None:
         """`rows` is a buffer of float64. The times and seqs of all but its first are the caller's to add."""
         if not self.rows:
@@ -131,10 +140,19 @@ class _Pending:
 class Intake:
     """Collects what inputs deliver, unit by unit. A bad message is passed to `reject` and skipped."""
 
-    def __init__(self, units: Mapping[str, list[str]], reject: Callable[[str, str], None]) -> None:
+    def __init__(
+        self,
+        units: Mapping[str, list[str]],
+        reject: Callable[[str, str], None],
+        text_tags: Mapping[str, Iterable[str]] | None = None,
+    ) -> None:
+        """`text_tags` has, by unit, the tags whose values may be names."""
         self.reject = reject
         self._waiting: list[_Pending] = []
-        self._units = {name: _Pending(name, tags, self._waiting) for name, tags in units.items()}
+        self._units = {
+            name: _Pending(name, tags, (text_tags or {}).get(name, ()), self._waiting)
+            for name, tags in units.items()
+        }
         self._by_type = {pending.message: pending for pending in self._units.values()}
         self._decoders: dict[tuple[str | None, bool], _Decoders] = {}
         self._renamed: set[_Pending] = set()
@@ -175,7 +193,7 @@ class Intake:
                 try:
                     row = pending.pack(*cells)
                 except (struct.error, OverflowError):
-                    row = pending.pack(*[cell if type(cell) is float else _number(cell) for cell in cells])
+                    row = pending.pack(*pending.numbers(cells))
                 pending.add(
                     row, time if type(time) is float else _seconds(time), math.nan if seq is None else seq
                 )
@@ -196,7 +214,9 @@ class Intake:
         row = pending.blank[:]
         for column, name in pending.names.index.match(values).items():
             value = values[name]
-            row[column] = value if type(value) is float else to_number(value)
+            if type(value) is not float:
+                value = to_code(value) if column in pending.text_columns else to_number(value)
+            row[column] = value
         pending.add(row, math.nan if time is None else time, math.nan)
         self._block_bytes += 8 * len(row)
 
@@ -251,7 +271,7 @@ class Intake:
     def _add_block(self, pending: _Pending, message: _Message, is_json: bool) -> None:
         if not message.tags or not message.rows:
             raise RejectedError("malformed", "a sample needs `values`, or `tags` and `rows`")
-        values = _matrix(message.rows, len(message.tags), is_json)
+        values = _matrix(message.rows, message.tags, pending, is_json)
         count = len(values)
         if count > MAX_ROWS or count * len(pending.tags) > MAX_VALUES:
             raise RejectedError("too_large", f"a block may have {MAX_ROWS} rows and {MAX_VALUES} values")
@@ -305,7 +325,8 @@ def _number(cell: Any) -> float:
     return to_number(cell)
 
 
-def _matrix(raw: msgspec.Raw, width: int, is_json: bool) -> Array:
+def _matrix(raw: msgspec.Raw, tags: list[str], pending: _Pending, is_json: bool) -> Array:
+    width = len(tags)
     rows: Any = (
         msgspec.json.decode(raw, type=_Rows) if is_json else msgspec.msgpack.decode(raw, type=_Rows | bytes)
     )
@@ -320,7 +341,10 @@ def _matrix(raw: msgspec.Raw, width: int, is_json: bool) -> Array:
     try:
         return np.array(rows, float).reshape(-1, width)
     except ValueError:
-        return np.array([[to_number(cell) for cell in row] for row in rows])
+        reads = [
+            to_code if pending.names.index.find(tag) in pending.text_columns else to_number for tag in tags
+        ]
+        return np.array([[read(cell) for read, cell in zip(reads, row, strict=True)] for row in rows])
 
 
 def _seconds(time: Any) -> float:

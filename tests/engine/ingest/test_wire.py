@@ -35,6 +35,7 @@ def decode(*payloads, units=UNITS):
         ({"a": None, "b": "I/O Timeout"}, [NAN, NAN]),
         ({"a": NAN, "b": 3, "NaN": 1}, [NAN, 3]),
         ({"a": True, "b": "2.5"}, [1, 2.5]),
+        ({"a": "ON", "b": " closed"}, [1, 0]),
         ({"b": 2}, [NAN, 2]),
     ],
 )
