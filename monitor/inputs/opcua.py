@@ -28,7 +28,7 @@ _RETRY_NODES_AFTER = 30.0
 _CLOSE_SECONDS = 1.0
 
 # By node id, as the config writes it.
-_Values = dict[str, float]
+_Values = dict[str, float | str]
 
 
 class _NotRunningError(Exception):

@@ -54,7 +54,7 @@ class Subscriber:
         self._client, self._interval = client, interval
         # A node's place in this list is its client handle.
         self._nodes = nodes
-        self._values: dict[str, float] = {}
+        self._values: dict[str, float | str] = {}
         self._changed: set[str] = set()
         self._subscriptions: dict[int, _Subscription] = {}
         self._per_call = _ITEMS_PER_CALL
@@ -92,7 +92,7 @@ class Subscriber:
             except UaStatusCodeError:
                 return
 
-    async def next_report(self) -> dict[str, float]:
+    async def next_report(self) -> dict[str, float | str]:
         """Wait for changes, or one interval. Raises ConnectionError once the values cannot be trusted.
 
         A steady value is repeated, but no more often than the server looks at it. NaN is a missing value.
@@ -188,11 +188,13 @@ class Subscriber:
             elif isinstance(notification, ua.DataChangeNotification):
                 for item in notification.MonitoredItems:
                     name = self._nodes[item.ClientHandle]
-                    self._values[name] = _number(item.Value)
+                    self._values[name] = _value(item.Value)
                     self._changed.add(name)
             self._woken.set()
 
 
-def _number(reading: ua.DataValue) -> float:
+def _value(reading: ua.DataValue) -> float | str:
+    """Text stays text, since it may name a grade."""
     good = reading.StatusCode is None or reading.StatusCode.is_good()
-    return to_number(reading.Value.Value if good and reading.Value is not None else None)
+    value = reading.Value.Value if good and reading.Value is not None else None
+    return value if isinstance(value, str) else to_number(value)
