@@ -38,12 +38,20 @@ class Arrivals(NamedTuple):
     times: Array
     seqs: Array
     values: Array
+    # By row, what a message said that it begins: a "replay", or a publisher's "run".
+    begins: Mapping[int, str] | None = None
 
 
 # A tag that a message does not mention. It is a NaN, so it counts as missing; its bits tell it from
 # an explicit null, which matters to partial updates.
 ABSENT_BITS = np.uint64(0x7FF8_0000_0AB5_E000)
 ABSENT = float(ABSENT_BITS.view(np.float64))
+
+
+def mentioned(values: Array) -> Mask:
+    """Which cells have a value or an explicit null."""
+    sent: Mask = values.view(np.uint64) != ABSENT_BITS
+    return sent
 
 
 # The columns in which a recording says on which rows the unit was in alarm, and stopped.

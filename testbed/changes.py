@@ -24,12 +24,12 @@ def write_long(path, changes):
     return path
 
 
-def send(driver, changes):
+def send(driver, changes, begins=None):
     """As one batch of one-tag messages."""
     rows = np.full((len(changes), len(TAGS)), ABSENT)
     for row, (_, tag, value) in zip(rows, changes, strict=True):
         row[TAGS.index(tag)] = value
-    return driver.feed(rows, [time for time, _, _ in changes], np.full(len(rows), np.nan))
+    return driver.feed(rows, [time for time, _, _ in changes], np.full(len(rows), np.nan), begins)
 
 
 def scored(driver, field):

@@ -66,6 +66,20 @@ tests:
           - exp_labels: {unit: r, alarm: sensor, priority: low}
             exp_annotations: {summary: r has a sensor alarm}
 
+  - name: a unit that loses most of its samples is not watched, which is more than upkeep
+    interval: 1m
+    input_series:
+      - {series: 'pcamon_unit_info{unit="r",priority="high"}', values: 1x2}
+      - {series: 'pcamon_alarm_active{unit="r",alarm="data_loss"}', values: 0 1 1}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: PcamonNotScored}
+      - {eval_time: 1m, alertname: PcamonMaintenance}
+      - eval_time: 1m
+        alertname: PcamonNotScored
+        exp_alerts:
+          - exp_labels: {unit: r, alarm: data_loss, priority: high}
+            exp_annotations: {summary: "r sends samples that cannot be scored, so it is not watched"}
+
   - name: a restart is no outage, and a longer absence is
     interval: 1m
     input_series:

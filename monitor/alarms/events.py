@@ -21,7 +21,8 @@ class Statistic(msgspec.Struct, frozen=True):
 
 class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
     tag: str
-    value: float
+    # None for a dead tag.
+    value: float | None
     expected: float | None = None
     share: float | None = None
     # The engineering unit of `value` and `expected`.

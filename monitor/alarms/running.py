@@ -22,6 +22,11 @@ _OPERATORS = {
 _COMPARISON = re.compile(
     r"\s*([^<>=]+?)\s*(>=|<=|==|!=|=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 )
+# What gateways and historians send for a failed reading, less decimals: nines, or an integer's last value.
+_NINES = [10.0**digits - 1 for digits in range(3, 10)]
+_ERROR_CODES = np.array([*(-code for code in _NINES), *_NINES[1:], -32768, -32767, 32767, 65535])
+# No stopped unit reads beyond these multiples of its threshold, or of 100 where that is smaller.
+_LOWEST, _HIGHEST, _MIN_SCALE = -10, 1e6, 100
 
 
 class Condition(msgspec.Struct, frozen=True):
@@ -31,6 +36,15 @@ class Condition(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.tag} {self.sign} {self.value:g}"
+
+    def fails(self, readings: Array) -> Mask:
+        """A reading that is missing or implausible fails nothing, since that would suppress the alarm."""
+        fails: Mask = ~_OPERATORS[self.sign](readings, self.value)
+        if np.count_nonzero(fails):
+            scale = max(abs(self.value), _MIN_SCALE)
+            fails &= (readings > _LOWEST * scale) & (readings < _HIGHEST * scale)
+            fails &= ~np.isin(np.trunc(readings), _ERROR_CODES)
+        return fails
 
 
 class RunState(msgspec.Struct):
@@ -53,13 +67,10 @@ class Running(msgspec.Struct, frozen=True):
         return [comparison.tag for comparison in self.when]
 
     def stopped(self, values: Array, state: RunState) -> Mask:
-        """Which rows are stopped or settling. `values` has a column for each of `tags`.
-
-        A missing value never stops a unit, since that would suppress its alarm.
-        """
+        """Which rows are stopped or settling. `values` has a column for each of `tags`."""
         off = np.zeros(len(values), bool)
         for column, comparison in zip(values.T, self.when, strict=True):
-            off |= ~_OPERATORS[comparison.sign](column, comparison.value) & ~np.isnan(column)
+            off |= comparison.fails(column)
         rows = np.arange(len(values))
         before = -1 - (self.settle if state.since_stop is None else state.since_stop)
         since_stop = rows - np.maximum.accumulate(np.where(off, rows, before))

@@ -77,7 +77,14 @@ def command(
         raise click.UsageError("--ca, --certificate and --credentials go with a nats:// URL")
     else:
         publisher = Publisher(
-            endpoint, unit, bind=bind, socket=socket, wait=seconds, key=key, server_key=server_key
+            endpoint,
+            unit,
+            bind=bind,
+            socket=socket,
+            wait=seconds,
+            key=key,
+            server_key=server_key,
+            replay=True,
         )
     with publisher:
         began = time.monotonic()
@@ -120,4 +127,4 @@ def _to_nats(
         token=Secret(token) if token else None,
         **login,
     )
-    return NatsPublisher(servers, unit, wait=wait)
+    return NatsPublisher(servers, unit, wait=wait, replay=True)

@@ -17,11 +17,13 @@ _HEADER_BYTES = 100
 class NatsPublisher(Publisher):
     """Each message is stored, once, before the next is sent. It waits for a daemon to create the stream."""
 
-    def __init__(self, servers: NatsServers, unit: str, *, wait: float = 30.0) -> None:
+    def __init__(
+        self, servers: NatsServers, unit: str, *, wait: float = 30.0, replay: bool | None = None
+    ) -> None:
         if not unit:
             raise InputError("the unit needs a name")
         self._subject = subject(SAMPLES, unit)
-        self._seq = 0
+        self._seq, self._replay = 0, replay
         self._wait = wait
         self._name = secrets.token_hex(8)
         connection = self._connection = Connection(servers)
@@ -37,7 +39,7 @@ class NatsPublisher(Publisher):
         self._connection.close()
 
     def _send(self, samples: int, body: dict[str, Any]) -> None:
-        connection, payload = self._connection, encode_sample({"seq": self._seq, **body})
+        connection, payload = self._connection, encode_sample(self._header() | body)
         if len(payload) + _HEADER_BYTES > connection.client.max_payload:
             raise InputError(
                 f"{len(payload)} bytes is over the server's max_payload of {connection.client.max_payload}"

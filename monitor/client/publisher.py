@@ -25,6 +25,9 @@ class Publisher:
 
     By default it binds if the address is free and connects if not, and finds out whether the daemon has
     a SUB or a PULL socket. `wait` is how many seconds it waits before it gives up with an error.
+
+    With `replay`, its samples are scored even where the daemon has seen later ones; with False, never. By
+    default they are if they begin where the last publisher's did, or before any.
     """
 
     def __init__(
@@ -37,11 +40,12 @@ class Publisher:
         wait: float = 30.0,
         key: KeyFile = None,
         server_key: KeyFile = None,
+        replay: bool | None = None,
     ) -> None:
         if socket not in (None, *_KINDS):
             raise InputError(f"socket is pub or push, not {socket!r}")
         self._unit = unit
-        self._seq = 0
+        self._seq, self._replay = 0, replay
         self._wait_ms = int(wait * 1000)
         self._curve = Curve.of_client(key, server_key)
         deadline = clock.monotonic() + wait
@@ -86,9 +90,14 @@ class Publisher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _header(self) -> dict[str, Any]:
+        if self._seq or self._replay is False:
+            return {"seq": self._seq}
+        return {"seq": 0, "begins": "replay" if self._replay else "run"}
+
     def _send(self, samples: int, body: dict[str, Any]) -> None:
         try:
-            self._socket.send(encode_sample({"unit": self._unit, "seq": self._seq, **body}))
+            self._socket.send(encode_sample({"unit": self._unit, **self._header(), **body}))
         except zmq.Again:
             raise PcamonError("the daemon has stopped taking samples") from None
         self._seq += samples

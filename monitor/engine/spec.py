@@ -63,6 +63,15 @@ class UnitSpec:
         return respelled
 
     @cached_property
+    def running_columns(self) -> list[int]:
+        return TagIndex(self.tags).columns(self.running.tags) if self.running else []
+
+    @cached_property
+    def needed_columns(self) -> list[int]:
+        """The tags without which the unit is not watched in full: the detector's, and those of `running`."""
+        return sorted({*range(len(self.baseline.tags)), *self.running_columns})
+
+    @cached_property
     def history_period(self) -> float | None:
         """The spacing that samples must have, where anything draws on past samples."""
         periods = [self.baseline.period] if self.baseline.detector.uses_history else []

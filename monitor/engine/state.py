@@ -40,6 +40,9 @@ class UnitState(msgspec.Struct, kw_only=True):
 
     def rebase(self, steady: float) -> None:
         """Start each wait again from `steady`. A stored state was timed on another steady clock."""
-        self.position.held_since = steady
-        if self.engine and (buffer := self.engine.feed.buffer) and buffer.out_of_order:
-            buffer.out_of_order.since = steady
+        if held := self.position.off_clock:
+            held.since = held.paced_at = steady
+        if jump := self.position.jump:
+            jump.since = steady
+        for row in self.engine.feed.joiner.open if self.engine else ():
+            row.since = steady

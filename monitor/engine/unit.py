@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from monitor.alarms.board import Board
 from monitor.alarms.events import Event, Finding, Priority, severity_of
 from monitor.engine.gauges import Counts, Gauges
-from monitor.engine.ingest.feed import Feed
+from monitor.engine.ingest.feed import Feed, Reception
 from monitor.engine.results import ScoredBlock
 from monitor.engine.scorer import Scorer, ScorerState
 from monitor.engine.spec import UnitSpec
@@ -39,11 +39,12 @@ class Unit:
         }
         self.board = Board(spec.name, spec.model_id, state.alarms, self.priorities)
         self.gauges = Gauges(len(spec.baseline.detector.statistics), Counts())
-        self.last_heard = now.steady
+        self.reception = Reception(state.position, now.steady)
         self._unpublished: list[Event] = []
         self._reconcile(now.wall)
         if state.engine and state.engine.identity != spec.identity:
-            state.engine, state.position.held = None, []
+            state.engine = None
+            state.position.drop_held()
         self._build()
 
     def _build(self) -> None:
@@ -53,7 +54,7 @@ class Unit:
             identity=spec.identity, scorer=ScorerState.fresh(active, state.stopped)
         )
         self._scorer = Scorer(spec, engine.scorer)
-        self._feed = Feed(spec, state.position, engine.feed, self.gauges.counts)
+        self._feed = Feed(spec, engine.feed, self.reception, self.gauges.counts)
         self._watchers: list[Watcher[Any]] = []
         for kind in WATCHERS:
             if kind.alarms(spec):
@@ -76,7 +77,7 @@ class Unit:
 
     def succeed(self, old: "Unit") -> None:
         """After a reload, counts and the length of a silence go on from the unit that this replaces."""
-        self.last_heard = old.last_heard
+        self.reception.heard_at = old.reception.heard_at
         if old.spec.identity == self.spec.identity:
             self.gauges = old.gauges
         self.gauges.counts = old.gauges.counts
@@ -95,15 +96,14 @@ class Unit:
         return list(alarms.values())
 
     def on_arrivals(self, arrivals: Arrivals, now: Now) -> Outcome:
-        block, heard = self._feed.take(arrivals, now)
-        if heard:
-            self._on_silence(None, now)
+        block = self._feed.take(arrivals, now)
+        self._on_reception(now)
         return self._score(block)
 
     def on_tick(self, now: Now) -> Outcome:
         """A silent stream must still raise an alarm, and a shelf must still expire."""
-        block, heard = self._feed.on_tick(now)
-        self._on_silence(None if heard else now.steady - self.last_heard, now)
+        block = self._feed.on_tick(now)
+        self._on_reception(now)
         if self.state.alarms:
             self._unpublished += self.board.expire_shelves(now.wall)
         outcome = self._score(block)
@@ -131,10 +131,9 @@ class Unit:
         events, self._unpublished = self._unpublished, []
         return Outcome(events, blocks)
 
-    def _on_silence(self, seconds: float | None, now: Now) -> None:
-        if seconds is None:
-            self.last_heard = now.steady
-        self._report([finding for watcher in self._watchers for finding in watcher.on_silence(seconds, now)])
+    def _on_reception(self, now: Now) -> None:
+        reception = self.reception
+        self._report([found for watcher in self._watchers for found in watcher.on_reception(reception, now)])
 
     def _watch(self, block: ScoredBlock, times: Array) -> None:
         block.sent = self._feed.sending_times()

@@ -187,5 +187,7 @@ def longest_group_timer(config: str) -> float:
 
 
 def _describe(suspect: Suspect) -> str:
+    if suspect.value is None:
+        return f"{suspect.tag} (no readings)"
     expected = "" if suspect.expected is None else f" (expected {suspect.expected:.5g})"
     return f"{suspect.tag} {suspect.value:.5g} {suspect.units or ''}".rstrip() + expected

@@ -28,10 +28,14 @@ def _from_version_1(old: dict[str, Any], position: dict[str, Any]) -> dict[str, 
     stale, step = ageing["latch"], position["time"] - position["time_before"]
     # The last but one item of an identity was the unit's `period`, which spaces its rows if it has one.
     step = ast.literal_eval(old["identity"])[-2] or (step if math.isfinite(step) else 0.0)
+    if buffer:
+        # Version 1 kept the time of partial updates in their buffer alone.
+        position["time"] = buffer["newest"]
     return {
         "identity": old["identity"],
         "scorer": old["scorer"] | {"timer": old["scorer"]["latch"]},
-        "feed": {"thinning": pace, "buffer": buffer and buffer | {"out_of_order": buffer["strays"]}},
+        # Samples that were held as out of order are left behind, as they are when the stream goes on.
+        "feed": {"thinning": pace, "buffer": buffer},
         "watchers": {
             "bad_data": old["bad_data"],
             "sampling": {"active": pace["alarmed"], "window": pace["window"]},

@@ -29,7 +29,7 @@ FAMILIES = {
     "suspect_share_ratio": "A suspect tag's share of the blame.",
     "suspect_value": "What a suspect tag reads, in its own units.",
     "suspect_expected": "What the model expects a suspect tag to read.",
-    "tags_faulty": "Tags that are missing, frozen, or moved from a constant.",
+    "tags_faulty": "Tags that are missing, dead, frozen, or moved from a constant.",
     "tag_fault": "1 for each of the first few faulty tags.",
     "model_info": "The model's id and method.",
     "model_trained_timestamp_seconds": "When the model was trained.",
@@ -104,7 +104,8 @@ def _add_model(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures
 def _add_tags(page: Exposition, unit: str, snapshot: Snapshot) -> None:
     for suspect in snapshot.suspects:
         labels = f"{unit},{label('tag', suspect.tag)}"
-        page.add("suspect_value", labels, suspect.value)
+        if suspect.value is not None:
+            page.add("suspect_value", labels, suspect.value)
         if suspect.share is not None and suspect.expected is not None:
             page.add("suspect_share_ratio", labels, suspect.share)
             page.add("suspect_expected", labels, suspect.expected)

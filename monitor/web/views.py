@@ -10,6 +10,7 @@ from monitor.engine.spec import UnitSpec
 from monitor.engine.unit import Unit
 from monitor.engine.watchers import watcher_of
 from monitor.engine.watchers.model_stale import ModelStale
+from monitor.engine.watchers.sensor import FAULTS, fault_of
 from monitor.outputs.base import DeliveryProgress
 from monitor.service import Service
 from monitor.times import Now
@@ -58,13 +59,9 @@ class Snapshot(NamedTuple):
 
     @property
     def faulty_tags(self) -> dict[str, list[str]]:
-        named = [s.tag for a in self.alarms if a.alarm == "sensor" and a.active for s in a.suspects]
-        constants = self.spec.baseline.constants
-        return {
-            "missing": self.latest.missing if self.latest else [],
-            "frozen": [tag for tag in named if tag not in constants],
-            "moved": [tag for tag in named if tag in constants],
-        }
+        named = [s for a in self.alarms if a.alarm == "sensor" and a.active for s in a.suspects]
+        faulty = {fault: [s.tag for s in named if fault_of(s) == fault] for fault in FAULTS}
+        return {"missing": self.latest.missing if self.latest else [], **faulty}
 
 
 class Figures(NamedTuple):

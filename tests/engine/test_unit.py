@@ -43,9 +43,9 @@ def test_a_spike_shorter_than_the_on_delay_raises_nothing():
 
 def test_losing_the_culprit_sensor_does_not_clear_its_alarm():
     driver = alarmed()
-    assert driver.feed(plant.shift((200, {"TI104": NAN}))) == []
+    assert driver.feed(plant.shift((200, {"TI104": NAN}))) == [("sensor", "raised")]
     assert driver.unit.gauges.latest().quality == "degraded"
-    assert driver.feed(plant.shift((150, {}))) == [CLEARED]
+    assert sorted(driver.feed(plant.shift((150, {})))) == [CLEARED, ("sensor", "cleared")]
 
 
 def test_bad_data_and_silence_raise_their_own_alarms_and_clear_none():
@@ -107,7 +107,7 @@ def test_a_stop_suppresses_the_process_alarm_until_the_unit_has_settled():
     assert driver.unit.gauges.latest().quality == "stopped"
     assert driver.feed(plant.shift((10, {"TI102": -20.0}))) == []
     assert driver.feed(plant.shift((50, {}))) == [("operation", "started")]
-    assert driver.feed(plant.shift((30, {"FI101": NAN, **plant.FAULT}))) == [RAISED]
+    assert driver.feed(plant.shift((25, {"FI101": NAN, **plant.FAULT}))) == [RAISED]
 
 
 @pytest.mark.parametrize(

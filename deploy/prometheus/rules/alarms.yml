@@ -30,13 +30,13 @@ groups:
 
       - alert: PcamonNotScored
         expr: |
-          unit_alarm:pcamon_alarm_due:count{alarm=~"bad_data|scoring"}
+          unit_alarm:pcamon_alarm_due:count{alarm=~"bad_data|data_loss|scoring"}
           * on (unit) group_left (priority) unit_priority:pcamon_unit_info:max
         annotations:
           summary: "{{ $labels.unit }} sends samples that cannot be scored, so it is not watched"
 
       - alert: PcamonMaintenance
-        expr: unit_alarm:pcamon_alarm_due:count{alarm!~"process|no_data|bad_data|scoring"}
+        expr: unit_alarm:pcamon_alarm_due:count{alarm!~"process|no_data|bad_data|data_loss|scoring"}
         labels:
           priority: low
         annotations:

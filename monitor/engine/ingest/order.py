@@ -1,131 +1,309 @@
-"""Which samples are new: duplicates and late ones are dropped, and a stream that starts over is followed.
+"""Which samples are new: those that move the stream's time on, or fill in tags that it still lacks.
 
-A sample that is behind the stream is held. If a new sample comes next, the held ones were duplicates or
-late. If instead they run on in order, the publisher or its clock has started over, and all are scored.
+Any other sample is off the stream's clock, and is held. If the stream goes on, the held ones were resent or
+late. If instead they keep pace with real time, which resent history does not, the sender's clock was set,
+and the stream starts over from them. A replay need not prove that, since its first message says what it is.
 """
 
 import math
+from typing import Protocol
 
 import msgspec
 import numpy as np
 
 from monitor.engine.gauges import Counts
 from monitor.records import MANY_ROWS, Array, Arrivals
+from monitor.times import Now
 
-_SHORTEST_RUN = 3
-# How many samples, or how many seconds of them, show that a stream has started over.
-_LIKELY = (50, 1.0)
-_NO_SEQ = (50, 5.0)
-_UNLIKELY = (1000, 5.0)
+# Held samples keep pace while their times run no faster than this, give or take some seconds of jitter.
+_FASTEST_PACE, _JITTER = 1.5, 1.0
+# They must go on doing so for this many seconds, and come this many more times, a second or more apart.
+_PROOF_SECONDS, _PROOF_ARRIVALS = 5.0, 2
+_MAX_HELD_VALUES = 200_000
+# Several gateways may feed a unit, each counting its own `seq`.
+_MAX_OTHER_SENDERS = 3
+# The loss at which most samples have long been lost. One gap adds little to it: an outage is `no_data`.
+FULL_LOSS, _LOSS_PER_GAP = 50, 10
 
 
-class Held(msgspec.Struct):
+class Sample(msgspec.Struct):
     time: float
     seq: float
     values: Array
 
 
+class OffClock(msgspec.Struct):
+    """Held samples. On the steady clock, the first came at `since`, and the last in pace at `paced_at`."""
+
+    samples: list[Sample]
+    since: float
+    paced_at: float
+    first: float
+    newest: float
+    arrivals: int = 0
+
+
+class Jump(msgspec.Struct):
+    """A step ahead by more than the time that has passed. It stands once a later sample follows it."""
+
+    time_before: float
+    since: float
+    withheld: list[Sample] = []
+
+
 class Position(msgspec.Struct):
+    """Where a stream has got to. It outlasts a restart and a change of model."""
+
     time: float = -math.inf
-    time_before: float = -math.inf
     seq: float = math.nan
-    held: list[Held] = []
-    held_since: float = 0.0
+    other_seqs: list[float] = []
+    # How far the sender's clock was ahead of ours at `time`.
+    offset: float = 0.0
+    # The latest time before the clock was set back, and the offset that it then proved to have. Until it is
+    # past that time again, a later time alone cannot tell new samples from history.
+    time_left: float = -math.inf
+    proved_offset: float = 0.0
+    # The times at which publishers' runs began: the last one, and the earliest.
+    last_run: float = math.nan
+    first_run: float = math.nan
+    # Samples in a row that had the same time, and recent samples lost less those that came.
+    repeats: int = 0
+    loss: int = 0
+    off_clock: OffClock | None = None
+    jump: Jump | None = None
+
+    def drop_held(self) -> None:
+        self.off_clock = self.jump = None
+
+
+class RowMaker(Protocol):
+    """Turns new samples into rows."""
+
+    def push(self, times: Array, values: Array, now: Now) -> None: ...
+
+    def fill_in(self, time: float, values: Array, now: Now) -> bool:
+        """Take a sample that is no later than the newest, if it has tags that were still to come."""
+
+    def start_over(self) -> None:
+        """Finish the open rows. The samples that follow may be earlier."""
 
 
 class Sequencer:
-    def __init__(self, position: Position, counts: Counts, by_time: bool) -> None:
-        """Partial updates share their times, so for them only `seq` counts."""
+    def __init__(
+        self, position: Position, rows: RowMaker, counts: Counts, longest_step: float, disorder: float | None
+    ) -> None:
+        """Where rows are assembled, `disorder` is the time within which samples may come in any order."""
         self.position = position
-        self._counts = counts
-        self._by_time = by_time
+        self._rows, self._counts = rows, counts
+        self._longest_step, self._disorder = longest_step, disorder
 
-    def admit(self, arrivals: Arrivals, now: float) -> Arrivals:
-        """The samples to score."""
-        at = self.position
-        if len(arrivals.times) > MANY_ROWS and self._all_follow_on(arrivals):
-            at.time_before, at.time = arrivals.times[-2:].tolist()
-            at.seq = arrivals.seqs.item(-1)
-            return arrivals
-        times = arrivals.times.tolist() if self._by_time else [math.nan] * len(arrivals.times)
-        # None for as long as every row so far is to be scored.
-        admitted: list[Held] | None = None
-        for row, (time, seq) in enumerate(zip(times, arrivals.seqs.tolist(), strict=True)):
-            timed = time == time
-            if time > at.time or (time == at.time and seq > at.seq) or not (timed or seq <= at.seq):
-                while at.held:
-                    self._skip(at.held.pop())
-                if seq > at.seq + 1:
-                    self._counts.missed += int(seq - at.seq - 1)
-                if timed:
-                    at.time_before, at.time = at.time, time
-                at.seq = seq
-                if admitted is not None:
-                    admitted.append(_row(arrivals, row))
-            else:
-                if admitted is None:
-                    admitted = [_row(arrivals, earlier) for earlier in range(row)]
-                admitted += self._hold(_row(arrivals, row), now)
-        return arrivals if admitted is None else _stack(admitted)
+    def admit(self, arrivals: Arrivals, now: Now) -> None:
+        """Pass on the samples that are new."""
+        at, (times, seqs, values, begins) = self.position, arrivals
+        if len(times) > MANY_ROWS and self._all_follow_on(arrivals):
+            at.time, at.seq, at.offset = times.item(-1), seqs.item(-1), times.item(-1) - now.wall
+            at.repeats, at.loss = 0, max(at.loss - len(times), 0)
+            self._rows.push(times, values, now)
+            return
+        start = 0
+        for row, (time, seq) in enumerate(zip(times.tolist(), seqs.tolist(), strict=True)):
+            if not (begins and row in begins) and self._follows_on(time, seq, now):
+                self._move_on(time, seq, now)
+                continue
+            if start < row:
+                self._rows.push(times[start:row], values[start:row], now)
+            start = row + 1
+            if begins and row in begins:
+                self._begin(begins[row], time)
+            self._sort_out(Sample(time, seq, values[row].copy()), now)
+        if not start:
+            self._rows.push(times, values, now)
+        elif start < len(times):
+            self._rows.push(times[start:], values[start:], now)
+
+    def on_tick(self, now: Now) -> None:
+        """A jump that nothing has contradicted for long stands."""
+        if (jump := self.position.jump) and jump.withheld and now.steady - jump.since > self._longest_step:
+            self._settle_jump(jump, now)
 
     def _all_follow_on(self, arrivals: Arrivals) -> bool:
-        """Whether there is nothing to sort out: each time is later, and no `seq` is skipped."""
-        at, (times, seqs, _) = self.position, arrivals
-        if at.held or not self._by_time or not times.item(0) > at.time or seqs.item(0) > at.seq + 1:
+        at, (times, seqs, _, begins) = self.position, arrivals
+        if begins or at.off_clock or at.jump or not at.time < times.item(0):
             return False
-        return bool((times[1:] - times[:-1]).min() > 0 and not np.count_nonzero(seqs[1:] - seqs[:-1] > 1))
+        steps, numbers = times[1:] - times[:-1], np.concatenate(([at.seq], seqs))
+        if times.item(0) <= at.time_left or steps.item(-1) > self._longest_step:
+            return False
+        return bool(steps.min() > 0 and not np.count_nonzero(np.abs(numbers[1:] - numbers[:-1] - 1) > 0))
 
-    def on_tick(self, now: float) -> Arrivals | None:
-        """A short file that was replayed again ends before it has proved anything."""
-        if self.position.held and self._proof() is _LIKELY and (released := self._release(now)):
-            return _stack(released)
-        return None
-
-    def _hold(self, sample: Held, now: float) -> list[Held]:
-        """It displaces only those that it does not follow, since a new run has its own repeats and swaps."""
+    def _follows_on(self, time: float, seq: float, now: Now) -> bool:
+        """The usual sample: there is nothing to decide."""
         at = self.position
-        while at.held and not self._follows(sample, at.held[-1]):
-            self._skip(at.held.pop())
-        if not at.held:
-            at.held_since = now
-        at.held.append(Held(sample.time, sample.seq, sample.values.copy()))
-        return self._release(now)
+        if time != time:
+            if seq <= at.seq:
+                return False
+            if self._disorder is None:
+                return True
+            time = now.wall
+        if at.jump or (time <= at.time_left and self._is_from_before(time, seq, now)):
+            return False
+        if time > at.time:
+            return time - at.time <= self._longest_step or not self._jumps(time, now)
+        return self._disorder is not None and time >= at.time - self._disorder
 
-    def _follows(self, sample: Held, last: Held) -> bool:
-        return (self._by_time and sample.time > last.time) or sample.seq > last.seq
-
-    def _proof(self) -> tuple[int, float]:
-        """A first `seq`, a `seq` that goes on, or a single out-of-order time speak for starting over."""
+    def _is_from_before(self, time: float, seq: float, now: Now) -> bool:
+        """Of a time that the clock passes twice: whether it has not come again yet, or its `seq` is old."""
         at = self.position
-        first = at.held[0]
-        if first.seq <= 1 or first.seq > at.seq or (self._by_time and first.time > at.time_before):
-            return _LIKELY
-        return _NO_SEQ if math.isnan(first.seq) else _UNLIKELY
+        old_seq = time > at.time and all(seq <= count for count in (at.seq, *at.other_seqs))
+        return old_seq or time - now.wall - at.proved_offset > _PROOF_SECONDS
 
-    def _release(self, now: float) -> list[Held]:
+    def _jumps(self, time: float, now: Now) -> bool:
+        """Whether a time is further on than both the sender's clock and ours can have got."""
+        at, ahead = self.position, time - now.wall
+        if at.time == -math.inf:
+            return ahead > self._longest_step
+        return min(time - at.time, ahead - at.offset, abs(ahead)) > self._longest_step
+
+    def _move_on(self, time: float, seq: float, now: Now) -> None:
         at = self.position
-        samples, seconds = self._proof()
-        if len(at.held) < samples and (len(at.held) < _SHORTEST_RUN or now - at.held_since < seconds):
-            return []
-        released, at.held = at.held, []
+        if time != time and self._disorder is not None:
+            time = now.wall
+        if at.off_clock and not time <= at.time:
+            self._drop_held()
+        if seq == at.seq + 1:
+            at.seq = seq
+        elif seq == seq:
+            self._note_seq(seq, count_gap=not time < at.time)
+        if time > at.time:
+            at.time, at.offset, at.repeats = time, time - now.wall, 0
+        if at.loss:
+            at.loss -= 1
+
+    def _note_seq(self, seq: float, count_gap: bool) -> None:
+        """It goes on from the nearest count below it. With none, it is a new sender's."""
+        at = self.position
+        counts = [count for count in (at.seq, *at.other_seqs) if count == count]
+        if below := [count for count in counts if count < seq]:
+            counts.remove(max(below))
+            if count_gap and (gap := int(seq - max(below) - 1)):
+                self._counts.missed += gap
+                # One is taken off again for the sample that came.
+                at.loss = min(at.loss + min(gap, _LOSS_PER_GAP), FULL_LOSS + 1)
+        at.seq, at.other_seqs = seq, counts[:_MAX_OTHER_SENDERS]
+
+    def _begin(self, what: str, time: float) -> None:
+        """A gateway that restarts resends its latest samples. A program that is run again sends them all."""
+        at = self.position
+        if time <= at.time and (what == "replay" or time == at.last_run or time <= at.first_run):
+            self._start_over(-math.inf)
+        at.last_run = time if time > at.time else at.last_run
+        at.first_run = float(np.fmin(at.first_run, at.last_run))
+
+    def _sort_out(self, sample: Sample, now: Now) -> None:
+        at, time = self.position, sample.time
+        if time != time:
+            if sample.seq <= 1 and sample.seq < at.seq:
+                # With no time to go by, a count that starts again is believed.
+                self._counts.restarts += 1
+                at.seq = math.nan
+            if sample.seq <= at.seq:
+                self._hold(sample, now.wall, now)
+                return
+            if self._disorder is None:
+                self._take(sample, now)
+                return
+            time = now.wall
+        if time <= at.time_left and self._is_from_before(time, sample.seq, now):
+            self._hold(sample, time, now)
+            return
+        if jump := at.jump:
+            if time > at.time:
+                self._settle_jump(jump, now)
+            elif jump.time_before < time < at.time - self._longest_step:
+                self._counts.skipped["late"] += len(jump.withheld)
+                at.time, at.offset, at.jump = jump.time_before, 0.0, None
+        if time > at.time and self._jumps(time, now):
+            at.jump = Jump(at.time, now.steady)
+        if time > at.time or (self._disorder is not None and time >= at.time - self._disorder):
+            self._take(sample, now)
+        elif self._rows.fill_in(time, sample.values, now):
+            if sample.seq == sample.seq:
+                self._note_seq(sample.seq, count_gap=False)
+        elif time == at.time and sample.seq > at.seq:
+            at.repeats += 1
+            self._take(sample, now)
+        else:
+            self._hold(sample, time, now)
+
+    def _take(self, sample: Sample, now: Now) -> None:
+        self._move_on(sample.time, sample.seq, now)
+        jump = self.position.jump
+        # One stray time costs nothing where it makes one row. An assembler would make up rows to reach it.
+        if jump and self._disorder is not None:
+            jump.withheld.append(sample)
+            if len(jump.withheld) * len(sample.values) > _MAX_HELD_VALUES:
+                self._settle_jump(jump, now)
+        else:
+            self._rows.push(np.array([sample.time]), sample.values[None], now)
+
+    def _settle_jump(self, jump: Jump, now: Now) -> None:
+        self.position.jump = None
+        if jump.withheld:
+            times, _, values, _ = _stack(jump.withheld)
+            self._rows.push(times, values, now)
+
+    def _hold(self, sample: Sample, time: float, now: Now) -> None:
+        at = self.position
+        if sample.seq == at.seq + 1:
+            # A gateway may number what it resends afresh, which is no gap.
+            at.seq = sample.seq
+        held = at.off_clock
+        if held and _same(sample, held.samples[-1]):
+            self._counts.skipped["duplicate"] += 1
+            return
+        if not held or not 0 <= time - held.first <= _FASTEST_PACE * (now.steady - held.since) + _JITTER:
+            self._drop_held()
+            held = at.off_clock = OffClock([], now.steady, now.steady, time, time)
+        if len(held.samples) * len(sample.values) < _MAX_HELD_VALUES:
+            held.samples.append(sample)
+        else:
+            self._skip(sample)
+        if time > held.newest:
+            held.newest = time
+            if now.steady - held.paced_at >= _JITTER:
+                held.paced_at, held.arrivals = now.steady, held.arrivals + 1
+        if held.arrivals >= _PROOF_ARRIVALS and now.steady - held.since >= _PROOF_SECONDS:
+            at.off_clock = None
+            self._start_over(max(at.time, at.time_left))
+            at.time = math.nextafter(held.first, -math.inf)
+            at.offset = at.proved_offset = max(held.newest, held.first + now.steady - held.since) - now.wall
+            self.admit(_stack(held.samples), now)
+
+    def _start_over(self, time_left: float) -> None:
+        at = self.position
+        self._drop_held()
+        if at.jump:
+            self._counts.skipped["late"] += len(at.jump.withheld)
+        self._rows.start_over()
         self._counts.restarts += 1
-        at.seq = released[-1].seq
-        times = [sample.time for sample in released if not math.isnan(sample.time)]
-        at.time_before, at.time = [-math.inf, -math.inf, *times][-2:]
-        return released
+        at.time, at.time_left, at.seq, at.other_seqs, at.jump = -math.inf, time_left, math.nan, [], None
 
-    def _skip(self, sample: Held) -> None:
+    def _drop_held(self) -> None:
+        held, self.position.off_clock = self.position.off_clock, None
+        for sample in held.samples if held else ():
+            self._skip(sample)
+
+    def _skip(self, sample: Sample) -> None:
         at = self.position
         self._counts.skipped["duplicate" if sample.seq <= at.seq or sample.time == at.time else "late"] += 1
 
 
-def _row(arrivals: Arrivals, row: int) -> Held:
-    return Held(arrivals.times.item(row), arrivals.seqs.item(row), arrivals.values[row])
-
-
-def _stack(samples: list[Held]) -> Arrivals:
-    return Arrivals(
-        np.array([sample.time for sample in samples]),
-        np.array([sample.seq for sample in samples]),
-        np.array([sample.values for sample in samples]),
+def _same(one: Sample, other: Sample) -> bool:
+    """Whether a sender is stuck on one time and `seq`. Partial updates share those, but not their tags."""
+    return np.array_equal((one.time, one.seq), (other.time, other.seq), equal_nan=True) and np.array_equal(
+        np.isnan(one.values), np.isnan(other.values)
     )
+
+
+def _stack(samples: list[Sample]) -> Arrivals:
+    times, seqs, values = zip(*map(msgspec.structs.astuple, samples), strict=True)
+    return Arrivals(np.array(times), np.array(seqs), np.array(values))

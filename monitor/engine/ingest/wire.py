@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, lru_cache
 from operator import itemgetter
-from typing import Annotated, Any, Union
+from typing import Annotated, Any, Literal, Union
 
 import msgspec
 import numpy as np
@@ -44,6 +44,7 @@ class _Message(msgspec.Struct, tag_field="unit", gc=False):
 
     time: _Time | list[_Time] = None
     seq: _Seq = None
+    begins: Literal["replay", "run"] | None = None
     values: Any = None
     tags: Annotated[list[str], msgspec.Meta(max_length=MAX_TAGS)] | None = None
     rows: msgspec.Raw = msgspec.Raw()
@@ -73,6 +74,7 @@ class _Pending:
         self.blank = array("d", [ABSENT]) * len(tags)
         self.times, self.seqs = array("d"), array("d")
         self.rows: list[Any] = []
+        self.begins: dict[int, str] | None = None
         self._sent_tags = tags
         self._columns: list[int] = []
 
@@ -107,10 +109,13 @@ class _Pending:
             row[column] = to_code(cells[column])
         return row
 
-    def add(self, rows: Any, time: float, seq: float) -> None:
+    def add(self, rows: Any, time: float, seq: float, begins: str | None = None) -> None:
         """`rows` is a buffer of float64. The times and seqs of all but its first are the caller's to add."""
         if not self.rows:
             self._waiting.append(self)
+        if begins:
+            self.begins = self.begins or {}
+            self.begins[len(self.times)] = begins
         self.rows.append(rows)
         self.times.append(time)
         self.seqs.append(seq)
@@ -131,9 +136,12 @@ class _Pending:
     def take(self) -> Arrivals:
         values = np.frombuffer(self.rows[0] if len(self.rows) == 1 else b"".join(self.rows))
         arrivals = Arrivals(
-            np.frombuffer(self.times), np.frombuffer(self.seqs), values.reshape(-1, len(self.tags))
+            np.frombuffer(self.times),
+            np.frombuffer(self.seqs),
+            values.reshape(-1, len(self.tags)),
+            self.begins,
         )
-        self.times, self.seqs, self.rows = array("d"), array("d"), []
+        self.times, self.seqs, self.rows, self.begins = array("d"), array("d"), [], None
         return arrivals
 
 
@@ -195,7 +203,10 @@ class Intake:
                 except (struct.error, OverflowError):
                     row = pending.pack(*pending.numbers(cells))
                 pending.add(
-                    row, time if type(time) is float else _seconds(time), math.nan if seq is None else seq
+                    row,
+                    time if type(time) is float else _seconds(time),
+                    math.nan if seq is None else seq,
+                    message.begins,
                 )
             except RejectedError as error:
                 self.reject(*error.args)
@@ -251,7 +262,7 @@ class Intake:
         else:
             self._renamed.add(pending)
             self._slow_messages += 1
-        return pending.message(time=message.time, seq=message.seq, values=tuple(cells))
+        return pending.message(time=message.time, seq=message.seq, begins=message.begins, values=tuple(cells))
 
     def _adopt_names(self) -> None:
         """Ever less often, since senders whose names never settle would gain nothing by it."""
@@ -288,7 +299,7 @@ class Intake:
             return
         values = pending.arrange(message.tags, values)
         first = math.nan if message.seq is None else message.seq
-        pending.add(values.data, times[0], first)
+        pending.add(values.data, times[0], first, message.begins)
         pending.times += times[1:]
         pending.seqs.frombytes((first + np.arange(1.0, count)).tobytes())
         self._block_bytes += values.nbytes

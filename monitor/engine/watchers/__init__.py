@@ -4,6 +4,7 @@ from typing import Any
 
 from monitor.engine.watchers.bad_data import BadData
 from monitor.engine.watchers.base import Watcher
+from monitor.engine.watchers.data_loss import DataLoss
 from monitor.engine.watchers.model_stale import ModelStale
 from monitor.engine.watchers.no_data import NoData
 from monitor.engine.watchers.process import Process
@@ -16,6 +17,7 @@ WATCHERS: list[type[Watcher[Any]]] = [
     Process,
     NoData,
     BadData,
+    DataLoss,
     SamplingCheck,
     SensorCheck,
     ModelStale,

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import ClassVar, Generic, Literal, TypeVar
 
 import msgspec
+import numpy as np
 
 from monitor.alarms.events import Event, Finding
-from monitor.engine.results import ScoredBlock
+from monitor.engine.ingest.feed import Reception
+from monitor.engine.results import BAD, ScoredBlock
 from monitor.engine.spec import UnitSpec
-from monitor.records import Array
+from monitor.records import Array, Mask
 from monitor.times import Now
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -51,13 +53,18 @@ class Watcher(Generic[S]):
     def on_block(self, block: ScoredBlock, times: Array) -> list[Finding]:
         return []
 
-    def on_silence(self, seconds: float | None, now: Now) -> list[Finding]:
-        """Told at each tick how long it is since the last new sample, and told None when one comes."""
+    def on_reception(self, reception: Reception, now: Now) -> list[Finding]:
+        """Told at each tick, and whenever samples have arrived, whether or not they are to be scored."""
         return []
 
     def on_failure(self, cause: str, now: Now) -> list[Finding]:
         """Scoring raised an exception."""
         return []
+
+
+def bad_rows(block: ScoredBlock) -> Mask:
+    bad: Mask = np.frombuffer(block.quality, np.uint8) == ord(BAD)
+    return bad
 
 
 class Flag(msgspec.Struct):

@@ -21,6 +21,8 @@ STALE_DRIFT = 3.0
 _GOOD_WINDOWS_TO_CLEAR = 5
 # With several modes, a sample counts as at most this many deviations away: a change of grade is no drift.
 _FARTHEST_IN_MODE = 10.0
+# With one, as at most this many: an error code such as 99999 would outweigh days of sound readings.
+_FARTHEST = 100.0
 
 
 class StalenessState(msgspec.Struct):
@@ -47,6 +49,8 @@ class ModelStale(Watcher[StalenessState]):
         self._stale_rate = min(STALE_RATE_FACTOR * (1 - baseline.settings.confidence), 0.5)
         self._means = np.array([monitor.means for monitor in baseline.monitors])
         self._deviations = np.array([monitor.stds for monitor in baseline.monitors])
+        means, reach = baseline.detector.means, _FARTHEST * baseline.detector.stds
+        self._lowest, self._highest = means - reach, means + reach
 
     @classmethod
     def fresh(cls, spec: UnitSpec, active: Active) -> StalenessState:
@@ -66,6 +70,8 @@ class ModelStale(Watcher[StalenessState]):
         values = block.values[:, : len(state.sums)]
         if (modes := block.reading.modes) is not None:
             values = self._as_in_commonest_mode(values, modes)
+        else:
+            values = np.minimum(np.maximum(values, self._lowest), self._highest)
         findings = []
         start = 0
         while start < len(values):

@@ -1,9 +1,12 @@
 """The `no_data` alarm: a stream that has gone silent, or never began."""
 
+import math
+
 from monitor.alarms.events import Finding
+from monitor.engine.ingest.feed import Reception
 from monitor.engine.spec import UnitSpec
 from monitor.engine.watchers.base import Active, Flag, Watcher
-from monitor.times import Now, format_duration
+from monitor.times import Now, format_duration, format_time
 
 
 class NoData(Watcher[Flag]):
@@ -13,11 +16,17 @@ class NoData(Watcher[Flag]):
     def fresh(cls, spec: UnitSpec, active: Active) -> Flag:
         return Flag(cls.kind in active)
 
-    def on_silence(self, seconds: float | None, now: Now) -> list[Finding]:
-        if self.state.active and seconds is None:
+    def on_reception(self, reception: Reception, now: Now) -> list[Finding]:
+        if self.state.active and reception.heard:
             message = "samples are arriving again"
-        elif not self.state.active and (seconds or 0) > self.spec.no_data_after:
+        elif not self.state.active and now.steady - reception.heard_at > self.spec.no_data_after:
             message = f"no new sample for {format_duration(self.spec.no_data_after)}"
+            if reception.unused:
+                time = reception.position.time
+                reached = f" from {format_time(time)}" if math.isfinite(time) else ""
+                message += (
+                    f"; {reception.unused:,} came that did not move on{reached}, so check the sender's clock"
+                )
         else:
             return []
         self.state.active = not self.state.active

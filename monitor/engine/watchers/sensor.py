@@ -1,4 +1,4 @@
-"""The `sensor` alarm: a tag that has frozen, or a constant one that has moved."""
+"""The `sensor` alarm: a tag that has frozen or died, or a constant one that has moved."""
 
 from itertools import groupby
 
@@ -8,21 +8,31 @@ import numpy as np
 from monitor.alarms.events import Event, Finding, Suspect
 from monitor.engine.results import ScoredBlock
 from monitor.engine.spec import UnitSpec
-from monitor.engine.watchers.base import Active, Watcher
+from monitor.engine.watchers.base import Active, Watcher, bad_rows
 from monitor.records import Array, Indices, Mask, name_some
 
-# A constant tag is back once it has read its old value this many times in a row.
+# A tag is dead once its missing values outnumber its readings by this many.
+DEAD_AFTER = 30
+# A named tag is back after this many sound readings; one that holds for long in training needs more.
 BACK_AFTER = 20
+# A sound reading has been held for at most this many times the longest hold in training.
+_SOUND_HOLD = 2
 # Single precision, which many gateways use, is exact to about a tenth of this.
 _SAME_SHARE = 1e-6
+_PIECE = 2048
+FAULTS = {"dead": "no readings", "frozen": "frozen", "moved": "constant in training, and moving now"}
+# The row, the column, whether the tag is named from there on, and its value.
+_Flip = tuple[int, int, bool, float | None]
 
 
 class SensorState(msgspec.Struct):
+    # Each tag's last reading, and how many readings in a row, so far, had it. A missing value is no reading.
     last: Array
-    # Samples in a row, so far, with the value in `last`.
     held: Array
-    # The tags in trouble, each with the value it had when it was named.
-    named: dict[str, float]
+    # The tags in trouble, each with the value it had when it was named; None for a dead one.
+    named: dict[str, float | None]
+    # How far a tag has got towards being dead, or a named one towards being back.
+    progress: dict[str, float] = {}
 
 
 class SensorCheck(Watcher[SensorState]):
@@ -32,16 +42,27 @@ class SensorCheck(Watcher[SensorState]):
         super().__init__(spec, state)
         baseline = spec.baseline
         self._baseline = baseline
-        self._tags = [*baseline.tags, *baseline.constants]
-        self._varying = len(baseline.tags)
-        self._constants = np.array(list(baseline.constants.values()))
-        never = np.full(len(self._constants), np.inf)
-        self._most_held = np.concatenate([spec.frozen_after, never])
-        self._always = np.isinf(self._most_held)
+        self._tags = _watched(spec)
+        self._columns = {tag: column for column, tag in enumerate(self._tags)}
+        varying = len(baseline.tags)
+        # NaN for a tag that was not constant.
+        self._constants = np.array([baseline.constants.get(tag, np.nan) for tag in self._tags])
+        self._is_constant = ~np.isnan(self._constants)
+        self._needed = np.isin(np.arange(len(self._tags)), spec.needed_columns)
+        self._most_held, self._sound_hold = np.full((2, len(self._tags)), np.inf)
+        self._most_held[:varying] = spec.frozen_after
+        self._sound_hold[:varying] = _SOUND_HOLD * baseline.longest_holds
+        if len(state.last) < len(self._tags):
+            # Version 1 of the stored state left out the tags that only `running` reads.
+            more = (0, len(self._tags) - len(state.last))
+            state.last, state.held = (
+                np.pad(state.last, more, constant_values=np.nan),
+                np.pad(state.held, more),
+            )
 
     @classmethod
     def fresh(cls, spec: UnitSpec, active: Active) -> SensorState:
-        tags = [*spec.baseline.tags, *spec.baseline.constants]
+        tags = _watched(spec)
         named = active[cls.kind].suspects if cls.kind in active else []
         known = {suspect.tag: suspect.value for suspect in named if suspect.tag in tags}
         return SensorState(np.full(len(tags), np.nan), np.zeros(len(tags)), known)
@@ -56,86 +77,126 @@ class SensorCheck(Watcher[SensorState]):
             self.state.last[:] = np.nan
             return []
         values = block.values[:, : len(self._tags)]
-        columns, held = self._count_holds(values)
+        missing = None if block.complete and len(self._tags) == len(self._baseline.tags) else np.isnan(values)
+        if missing is not None and not np.count_nonzero(missing):
+            missing = None
+        columns, held = self._count_holds(values, missing)
         if not len(columns):
             return []
-        trouble = held >= self._most_held[columns]
-        if constants := len(self._constants):
-            away = np.abs(values[:, -constants:] - self._constants)
-            trouble[:, -constants:] = away > _SAME_SHARE * np.abs(self._constants)
-        if not self.state.named and not np.count_nonzero(trouble):
+        state, constants = self.state, self._constants[columns]
+        readings = values[:, columns]
+        moved = np.abs(readings - constants) > _SAME_SHARE * np.abs(constants)
+        trouble = moved | (held >= self._most_held[columns])
+        if not (state.named or state.progress or np.count_nonzero(trouble) or missing is not None):
             return []
+        # Each reading counts 1 and each missing value -1. A sample that lacks most tags is `bad_data`'s.
+        present = np.where(np.isnan(readings), -1.0 * self._needed[columns], 1.0) * ~bad_rows(block)[:, None]
+        unsound = moved | (held > self._sound_hold[columns])
         flips = [
             flip
-            for at, (column, troubled) in enumerate(
-                zip(columns.tolist(), np.logical_or.reduce(trouble), strict=True)
-            )
-            if troubled or self._tags[column] in self.state.named
-            for flip in self._flips(column, values[:, column], held[:, at], trouble[:, at])
+            for at, column in enumerate(columns.tolist())
+            for flip in self._flips(column, readings[:, at], present[:, at], trouble[:, at], unsound[:, at])
         ]
         findings = []
-        for row, together in groupby(sorted(flips), key=lambda flip: flip[0]):
+        for row, together in groupby(sorted(flips, key=lambda flip: flip[:2]), key=lambda flip: flip[0]):
             worse = False
-            for _, column, named in together:
+            for _, column, named, value in together:
                 worse |= named
                 if named:
-                    self.state.named[self._tags[column]] = values.item(row, column)
+                    state.named[self._tags[column]] = value
                 else:
-                    del self.state.named[self._tags[column]]
+                    del state.named[self._tags[column]]
             findings.append(self._finding(times.item(row), worse))
         return findings
 
-    def _count_holds(self, values: Array) -> tuple[Indices, Array]:
-        """The columns that need a look, and for each of their values, how many samples in a row had it.
+    def _count_holds(self, values: Array, missing: Mask | None) -> tuple[Indices, Array]:
+        """The columns that need a look, and on each row, how many readings in a row have had one value.
 
-        The rest repeat too seldom to be frozen, and have changed on the last row.
+        The rest have no missing value, repeat too seldom to be frozen, and have changed on the last row.
         """
         state = self.state
-        same = values == np.concatenate((state.last[None], values[:-1]))
-        wanted = same[-1] | self._always
-        wanted |= np.add.reduce(same, dtype=np.int32) + state.held >= self._most_held
-        for tag in state.named:
-            wanted[self._tags.index(tag)] = True
+        filled = np.concatenate((state.last[None], values))
+        wanted = self._is_constant.copy()
+        if missing is not None:
+            wanted |= missing.any(axis=0)
+            filled = _fill_forward(filled)
+        same = filled[1:] == filled[:-1]
+        wanted |= same[-1] | (np.add.reduce(same, dtype=np.int32) + state.held >= self._most_held)
+        for tag in (*state.named, *state.progress):
+            wanted[self._columns[tag]] = True
         (columns,) = wanted.nonzero()
-        before, state.last, state.held = state.held, values[-1].copy(), np.ones(len(wanted))
+        before, state.last, state.held = state.held, filled[-1].copy(), np.ones(len(wanted))
         if not len(columns):
             return columns, before[:0]
-        rows = np.arange(1.0, len(values) + 1)[:, None]
-        began = np.where(same[:, columns], -before[columns], rows - 1)
-        held: Array = rows - np.maximum.accumulate(began, axis=0, out=began)
+        read = ~np.isnan(values[:, columns])
+        counts = np.cumsum(read, axis=0, dtype=float)
+        began = np.where(same[:, columns] | ~read, -before[columns], counts - 1)
+        held: Array = counts - np.maximum.accumulate(began, axis=0, out=began)
         state.held[columns] = held[-1]
-        return columns, held
+        return columns, held * read
 
-    def _flips(self, column: int, values: Array, held: Array, trouble: Mask) -> list[tuple[int, int, bool]]:
-        """The rows on which one tag gets into trouble or out of it. A missing value does neither."""
-        flips = []
-        stuck_at = self.state.named.get(self._tags[column])
+    def _flips(self, column: int, values: Array, present: Array, trouble: Mask, unsound: Mask) -> list[_Flip]:
+        """The rows on which one tag gets into trouble or out of it."""
+        state, tag = self.state, self._tags[column]
+        named, value, progress = tag in state.named, state.named.get(tag), state.progress.pop(tag, 0.0)
+        flips: list[_Flip] = []
         row = 0
         while row < len(values):
-            if stuck_at is None:
-                due = trouble[row:]
-            elif column < self._varying:
-                due = np.abs(values[row:] - stuck_at) > 0
+            # A piece at a time, so that many flips in a long block cost no more than a few.
+            span = slice(row, row + _PIECE)
+            if named:
+                frozen = value is not None and not self._is_constant[column]
+                # Longer than a sound hold, so that one twitch of a frozen tag does not clear it.
+                goal = BACK_AFTER + (self._sound_hold.item(column) if frozen else 0)
+                level = _level(progress, np.where(unsound[span] & (value is not None), -goal, present[span]))
+                due = level >= goal
             else:
-                due = ~trouble[row:] & (held[row:] >= BACK_AFTER)
+                level = _level(progress, -present[span])
+                due = trouble[span] | (level >= DEAD_AFTER)
             if not due.any():
-                break
+                row, progress = span.stop, level.item(-1)
+                continue
             row += int(due.argmax())
-            flips.append((row, column, stuck_at is None))
-            stuck_at = values.item(row) if stuck_at is None else None
+            named, value, progress = not named, values.item(row) if trouble[row] else None, 0.0
+            flips.append((row, column, named, value))
             row += 1
+        if progress:
+            state.progress[tag] = progress
         return flips
 
     def _finding(self, time: float, worse: bool) -> Finding:
         named, constants = self.state.named, self._baseline.constants
-        parts = []
-        if frozen := [tag for tag in named if tag not in constants]:
-            parts.append(f"frozen: {name_some(frozen)}")
-        if moved := [tag for tag in named if tag in constants]:
-            parts.append(f"constant in training, and moving now: {name_some(moved)}")
         suspects = [
             Suspect(tag, value, constants.get(tag), units=self._baseline.units.get(tag))
             for tag, value in named.items()
         ]
+        parts = [
+            f"{words}: {name_some(tags)}"
+            for fault, words in FAULTS.items()
+            if (tags := [suspect.tag for suspect in suspects if fault_of(suspect) == fault])
+        ]
         message = "; ".join(parts) or "the sensors are back to normal"
         return Finding(self.kind, bool(named), time, message, suspects=suspects, worse=worse)
+
+
+def fault_of(suspect: Suspect) -> str:
+    """What is wrong with a tag that a `sensor` alarm names."""
+    return "dead" if suspect.value is None else "frozen" if suspect.expected is None else "moved"
+
+
+def _watched(spec: UnitSpec) -> list[str]:
+    """The unit's tags, up to those that only soft sensors read."""
+    baseline = spec.baseline
+    return spec.tags[: max(len(baseline.tags) + len(baseline.constants), spec.needed_columns[-1] + 1)]
+
+
+def _fill_forward(values: Array) -> Array:
+    rows = np.where(np.isnan(values), 0, np.arange(len(values))[:, None])
+    return np.take_along_axis(values, np.maximum.accumulate(rows, axis=0), axis=0)
+
+
+def _level(start: float, steps: Array) -> Array:
+    """A running sum that never falls below 0, as in a CUSUM."""
+    sums = start + np.cumsum(steps)
+    level: Array = sums - np.minimum(np.minimum.accumulate(sums), 0)
+    return level

@@ -10,10 +10,10 @@ ROWS = plant.shift((400, {}))
 NONE = np.full(400, np.nan)
 
 
-def send(driver, numbers, times=None, seqs=None):
+def send(driver, numbers, times=None, seqs=None, begins=None):
     numbers = np.array(numbers)
     times = plant.times(400)[numbers] if times is None else times[: len(numbers)]
-    driver.feed(ROWS[numbers], times, numbers if seqs is None else seqs[: len(numbers)])
+    driver.feed(ROWS[numbers], times, numbers if seqs is None else seqs[: len(numbers)], begins)
 
 
 def test_gaps_in_seq_are_counted():
@@ -47,13 +47,48 @@ def test_a_publisher_that_restarts_its_seq_loses_nothing():
     assert (driver.counts.samples, driver.counts.missed) == (110, 0)
 
 
-@pytest.mark.parametrize("rows", [10, 300])
-def test_the_same_file_replayed_again_is_scored_again(rows):
+@pytest.mark.parametrize("begins", ["replay", "run"])
+@pytest.mark.parametrize("rows", [2, 10, 300])
+def test_the_same_file_replayed_again_is_scored_again(rows, begins):
     driver = Driver()
     for _ in range(3):
-        send(driver, range(rows))
-        driver.wait(1.5)
+        send(driver, range(rows), begins=begins)
     assert (driver.counts.samples, driver.counts.restarts) == (3 * rows, 2)
+
+
+@pytest.mark.parametrize(("begins", "scored"), [("run", 210), ("replay", 310)])
+def test_a_new_run_that_begins_midway_is_resending_unless_it_is_a_replay(begins, scored):
+    driver = Driver()
+    send(driver, range(200), begins="run")
+    send(driver, range(100, 210), seqs=np.arange(110), begins=begins)
+    assert driver.counts.samples == scored
+
+
+def test_a_publisher_with_no_times_may_count_from_the_start_again():
+    driver = Driver(plant.trained("classic"))
+    for _ in range(2):
+        send(driver, range(30), times=NONE)
+    assert driver.counts.samples == 60
+
+
+@pytest.mark.parametrize("seconds_apart", [0, 1, 30])
+def test_history_is_not_scored_again_however_long_it_takes_to_resend(seconds_apart):
+    driver = Driver(no_data_after=300)
+    send(driver, range(400), seqs=NONE)
+    for number in range(399):
+        send(driver, [number], seqs=NONE)
+        driver.wait(seconds_apart)
+    assert (driver.counts.samples, driver.counts.restarts) == (400, 0)
+
+
+def test_a_clock_stepped_back_is_followed_from_a_gateway_that_sends_in_bursts():
+    driver = Driver(no_data_after=900)
+    send(driver, range(300, 400))
+    for burst in range(6):
+        driver.wait(10 * plant.PERIOD)
+        send(driver, range(10 * burst, 10 * burst + 10))
+    # A lone burst looks like history, so only the last sample of the first one is kept.
+    assert (driver.counts.samples, driver.counts.restarts) == (100 + 51, 1)
 
 
 @pytest.mark.parametrize("seqs", [np.arange(200.0), NONE])

@@ -94,8 +94,8 @@ def test_no_batching_or_checkpoint_changes_a_row_however_disordered_the_times(st
 def test_a_file_replayed_twice_is_scored_twice(batch):
     changes = changes_of(plant.shift((80, {}))) + whole(80 * 60, 1)
     unit = minutely()
-    for start in range(0, 2 * len(changes), batch):
-        send(unit, (changes * 2)[start : start + batch])
+    for start in 2 * [*range(0, len(changes), batch)]:
+        send(unit, changes[start : start + batch], begins=None if start else "replay")
     unit.wait(2)
     assert np.array_equal(scored(unit, "times"), np.tile(plant.times(81), 2))
     assert np.array_equal(*np.split(scored(unit, "values"), 2))

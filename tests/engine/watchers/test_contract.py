@@ -38,6 +38,15 @@ def failure(driver, pieces):
     yield
 
 
+def lossy(driver, pieces):
+    seqs = driver.next + 20 * np.arange(1, 11)
+    driver.feed(
+        CALM[:10], seqs=seqs, times=max(driver.unit.state.position.time, plant.START) + 60 * np.arange(1, 11)
+    )
+    driver.next = seqs[-1] + 1
+    yield
+
+
 def frozen():
     rows = plant.shift((200, {}))
     rows[20:, TAGS.index("LI102")] = rows[20, TAGS.index("LI102")]
@@ -48,6 +57,7 @@ TROUBLE = {
     "process": samples(plant.shift((50, plant.FAULT))),
     "no_data": silence,
     "bad_data": samples(np.full((50, len(TAGS)), np.nan)),
+    "data_loss": lossy,
     "sampling": samples(plant.shift((100, {})), 2 * plant.PERIOD),
     "sensor": samples(frozen()),
     "model_stale": samples(plant.shift((600, {"TI104": 0.6}))),
@@ -72,7 +82,7 @@ def play(driver, *steps, pieces=1, restore=None):
         for _ in step(driver, pieces):
             if restore:
                 seconds, driver.unit = driver.seconds, start(restore(driver.unit.state)).unit
-                driver.unit.last_heard = seconds
+                driver.unit.reception.heard_at = seconds
     return driver
 
 
