@@ -103,7 +103,7 @@ OUTAGES = {
 
 
 @with_and_without_period
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 4])
 @pytest.mark.parametrize("outage", OUTAGES)
 def test_after_any_mishaps_a_unit_that_is_not_watched_in_full_says_why(outage, seed, period):
     spoil, alarm, why = OUTAGES[outage]

@@ -110,7 +110,9 @@ class Feed:
                 self._spacing or 0
             )
         self._scored_at = now.steady
-        return Block(np.where(np.isnan(block.times), now.wall, block.times), block.values), True
+        if len(block.times) > 1 or math.isnan(block.times.item(0)):
+            block = Block(np.where(np.isnan(block.times), now.wall, block.times), block.values)
+        return block, True
 
 
 def _max_ages(spec: UnitSpec, period: float) -> Array:

@@ -153,7 +153,9 @@ class Sequencer:
     def _is_from_before(self, time: float, seq: float, now: Now) -> bool:
         """Of a time that the clock passes twice: whether it has not come again yet, or its `seq` is old."""
         at = self.position
-        old_seq = time > at.time and all(seq <= count for count in (at.seq, *at.other_seqs))
+        # A low count on a sample that only fills in may be a second gateway's, unless history is coming.
+        judged = time > at.time or at.off_clock is not None
+        old_seq = judged and all(seq <= count for count in (at.seq, *at.other_seqs))
         return old_seq or time - now.wall - at.proved_offset > _PROOF_SECONDS
 
     def _jumps(self, time: float, now: Now) -> bool:
