@@ -40,7 +40,7 @@ def _print_tags(baseline: Baseline) -> None:
 
 def _show_soft_sensor(sensor: SoftSensor, model_id: str, as_json: bool) -> None:
     if as_json:
-        shown = ("method", "tags", "targets", "units", "period", "lags", "figures")
+        shown = ("method", "tags", "targets", "units", "period", "lags", "lab_delay", "bias_gain", "figures")
         print_json({"kind": "soft_sensor", "id": model_id} | {name: getattr(sensor, name) for name in shown})
         return
     spacing = f", {format_duration(sensor.period)} apart" if sensor.period else ""
@@ -50,6 +50,8 @@ def _show_soft_sensor(sensor: SoftSensor, model_id: str, as_json: bool) -> None:
             ("Targets", ", ".join(sensor.targets)),
             ("Inputs", ", ".join(sensor.tags)),
             ("Lags", f"{sensor.lags}{spacing}" if sensor.lags else ""),
+            ("Lab delay", format_duration(sensor.lab_delay) if sensor.lab_delay else ""),
+            ("Bias gain", f"{sensor.bias_gain:g}"),
         ]
     )
     names = list(dict.fromkeys(name for figures in sensor.figures.values() for name in figures))

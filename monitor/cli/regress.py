@@ -11,6 +11,7 @@ from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
 from monitor.preprocess.scaling import SCALES
 from monitor.reports import regression_sheets as sheets
+from monitor.soft_sensors.lab import BIAS_GAIN
 from monitor.soft_sensors.options import METHODS, Options
 from monitor.soft_sensors.regression import fit_regression
 from monitor.soft_sensors.results import Regression
@@ -33,7 +34,14 @@ _MAX_ROWS = 30
 @click.option("--max-components", default=20, help="The most that cross-validation tries.")
 @click.option("--scale", type=click.Choice(SCALES), default="auto")
 @click.option("--exclude", multiple=True, metavar="TAG", help="Not an input; repeatable.")
-@click.option("--lags", default=0, help="Also use this many past samples of each input.")
+@click.option("--lags", default="0", metavar="N|auto", help="Also use this many past samples of each input.")
+@click.option(
+    "--lab-delay",
+    default="0s",
+    metavar="DURATION",
+    help="From taking a sample to the stamp on its result.",
+)
+@click.option("--bias-gain", default=BIAS_GAIN, help="How fast lab results correct the estimate; 0 is never.")
 @click.option(
     "--cv",
     metavar="loo|blocked|N",
@@ -88,6 +96,8 @@ def command(
 def _print(result: Regression) -> None:
     click.echo(sheets.regression_headline(result))
     print_remarks(result.set_aside, result.notes)
+    if result.lag_search:
+        print_sheet(sheets.lags_sheet(result.lag_search))
     for name, target in result.targets.items():
         if target.fit.x_shares is not None:
             print_sheet(sheets.components_sheet(name, target))

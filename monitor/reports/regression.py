@@ -7,6 +7,7 @@ from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listin
 from monitor.reports.regression_sheets import (
     coefficients_sheet,
     components_sheet,
+    lags_sheet,
     regression_headline,
     summary_sheets,
 )
@@ -20,6 +21,8 @@ _MANY_FEATURES = 30
 def regression_page(result: Regression) -> Page:
     fit, held_out = summary_sheets(result).values()
     summary = [Listing(held_out, wide=True), Listing(fit, wide=True)]
+    if result.lag_search:
+        summary.append(Listing(lags_sheet(result.lag_search)))
     sections = [Section("Summary", [*summary, *set_aside_listing(result.set_aside)])]
     sections += [_target_section(result, name) for name in list(result.targets)[:_MAX_TARGETS]]
     notes = list(result.notes)
@@ -99,7 +102,7 @@ def _press(target: TargetResult) -> Chart:
 
 
 def _coefficient_profile(result: Regression, target: TargetResult) -> Chart:
-    lags = result.options.lags
+    lags = result.sensor.lags
     caption = "By input, in the order of the file" + (
         f"; within each, from lag 0 to lag {lags}." if lags else "."
     )

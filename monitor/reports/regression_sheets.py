@@ -3,7 +3,7 @@
 import numpy as np
 
 from monitor.reports.sheet import Column, Sheet, by_row
-from monitor.soft_sensors.results import Fit, Regression, TargetResult
+from monitor.soft_sensors.results import Fit, LagSearch, Regression, TargetResult
 
 _FIGURES = {
     "rows": "rows",
@@ -31,7 +31,7 @@ _AGREEMENT = {
 
 def regression_headline(result: Regression) -> str:
     options, first = result.options, next(iter(result.targets.values()))
-    lags = f" and {options.lags} lags of each" if options.lags else ""
+    lags = f" and {result.sensor.lags} lags of each" if result.sensor.lags else ""
     condition = first.fit.condition_number
     return f"{options.method} on {len(result.sensor.tags):,} inputs{lags}; cross-validation: {first.cv}" + (
         "" if condition is None else f"; condition number {condition:.4g}"
@@ -54,6 +54,12 @@ def summary_sheets(result: Regression) -> dict[str, Sheet]:
             held_out,
         ),
     }
+
+
+def lags_sheet(search: LagSearch) -> Sheet:
+    chosen = ["kept" if lags == search.chosen else "" for lags in search.tried]
+    header = ["lags", "RMSECV / std dev", "choice"]
+    return Sheet("Lags, by blocked cross-validation", header, [search.tried, search.rmsecv, chosen])
 
 
 def components_sheet(name: str, target: TargetResult) -> Sheet:
@@ -90,6 +96,8 @@ def coefficients_sheet(result: Regression, name: str, strongest_first: bool = Fa
 def regression_sheets(result: Regression) -> dict[str, Sheet]:
     """With several targets, a file's name ends in its target's position, which is safe in any path."""
     sheets = summary_sheets(result)
+    if result.lag_search:
+        sheets["lags"] = lags_sheet(result.lag_search)
     for position, (name, target) in enumerate(result.targets.items(), 1):
         fitted, tested = target.fitted, target.tested
         own = {

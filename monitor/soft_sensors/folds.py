@@ -20,7 +20,7 @@ class Folds(NamedTuple):
 def make_folds(count: int, timed: bool, options: Options) -> Folds:
     """Neighbours in time resemble each other, so the default keeps them on one side of the split."""
     is_network = options.method == "network"
-    unordered = not (timed or options.lags) and count <= _FEW_ROWS
+    unordered = not (timed or options.lags == "auto" or options.fixed_lags) and count <= _FEW_ROWS
     scheme = options.cv or ("loo" if unordered and not is_network else "blocked")
     order = np.arange(count)
     if scheme == "blocked":

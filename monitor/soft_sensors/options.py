@@ -1,10 +1,13 @@
 """What a user can choose about a soft sensor, checked before any work is done."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from monitor.errors import InputError
 from monitor.records import name_some
+from monitor.soft_sensors.lab import BIAS_GAIN, LONGEST_WAIT
 from monitor.stats.components import parse_rule
+from monitor.times import format_duration, parse_duration
 
 METHODS = ("pls", "pcr", "mlr", "cls", "network")
 MAX_HIDDEN_UNITS = 50
@@ -20,7 +23,12 @@ class Options:
     exclude: tuple[str, ...] = ()
     # "loo", "blocked" or a number of shuffled folds. None chooses what suits the data.
     cv: str | int | None = None
-    lags: int = 0
+    # A number, or "auto".
+    lags: int | str = 0
+    # How long after its sample was taken a target's value is stamped.
+    lab_delay: str | timedelta | float = 0.0
+    # The share of the remaining error that each lab result takes off the estimate.
+    bias_gain: float = BIAS_GAIN
     # The share of rows, at the end, that is kept out of the fit to test it.
     test_share: float = 0.0
     # The rest are for the network.
@@ -33,6 +41,16 @@ class Options:
     def rule(self) -> str:
         return parse_rule(self.components)
 
+    @property
+    def fixed_lags(self) -> int:
+        """0 where they are yet to be chosen."""
+        return 0 if self.lags == "auto" else int(self.lags)
+
+    @property
+    def delay_seconds(self) -> float:
+        delay = self.lab_delay
+        return parse_duration(delay.total_seconds() if isinstance(delay, timedelta) else delay)
+
     def __post_init__(self) -> None:
         folds = str(self.cv)
         sized = self.rule != "cv"
@@ -44,7 +62,15 @@ class Options:
             ),
             (not sized or self.method not in ("mlr", "cls"), f"{self.method} has no components to choose"),
             (self.max_components >= 1, "--max-components must be 1 or more"),
-            (self.lags >= 0, f"--lags must be 0 or more, not {self.lags}"),
+            (
+                self.lags == "auto" or str(self.lags).isdecimal(),
+                f"--lags must be 0 or more, or auto, not {self.lags}",
+            ),
+            (
+                self.delay_seconds <= LONGEST_WAIT,
+                f"--lab-delay may be up to {format_duration(LONGEST_WAIT)}",
+            ),
+            (0 <= self.bias_gain <= 1, f"--bias-gain must be from 0 to 1, not {self.bias_gain}"),
             (0 <= self.test_share < 1, f"--test-share must be from 0 to below 1, not {self.test_share}"),
             (1 <= self.hidden <= MAX_HIDDEN_UNITS, f"--hidden must be from 1 to {MAX_HIDDEN_UNITS}"),
             (self.min_share is None or 0 < self.min_share < 1, "--min-share must be between 0 and 1"),

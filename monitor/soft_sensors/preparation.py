@@ -1,6 +1,6 @@
 """From a table to the designs that regression learns from: which tags, which rows, and what was left out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +14,11 @@ from monitor.preprocess.screening import constant_columns, screen
 from monitor.records import Array, Indices, Mask, Table, name_some
 from monitor.soft_sensors.design import Design
 from monitor.soft_sensors.domain import ApplicabilityDomain, fit_domain
+from monitor.soft_sensors.lab import own_rows
+from monitor.soft_sensors.lags import search_lags
 from monitor.soft_sensors.options import Options
+from monitor.soft_sensors.results import LagSearch
+from monitor.times import format_duration, sampling_period
 
 MIN_ROWS = 4
 MAX_FEATURES = 20_000
@@ -27,6 +31,8 @@ _SELDOM, _MANY_VALUES = 0.1, 10
 class Prepared(NamedTuple):
     tags: list[str]
     domain: ApplicabilityDomain
+    lags: int
+    lag_search: LagSearch | None
     # Each design, with the names of its targets.
     designs: list[tuple[list[str], Design]]
     set_aside: dict[str, str]
@@ -48,37 +54,50 @@ def as_measured(table: Table, targets: Sequence[str]) -> Table:
     return table
 
 
+def at_sample_times(table: Table, targets: Sequence[str], delay: float) -> Table:
+    """With each value of a target moved back by `delay`, to the row on which its sample was taken."""
+    if not delay:
+        return table
+    if (times := table.times) is None:
+        raise InputError("--lab-delay needs times, and the data has none; see --time-column")
+    values, period = table.values.copy(), sampling_period(times)
+    for column in table.find(targets):
+        if column is not None:
+            stamped = np.flatnonzero(np.isfinite(values[:, column]))
+            rows = own_rows(times, times[stamped] - delay, period)
+            values[:, column] = np.nan
+            values[rows[rows >= 0], column] = table.values[stamped[rows >= 0], column]
+    note = f"moved {name_some(targets)} back by the lab delay of {format_duration(delay)}"
+    return replace(table, values=values, notes=[*table.notes, note])
+
+
 def prepare(table: Table, targets: Sequence[str], period: float | None, options: Options) -> Prepared:
-    notes: list[str] = []
     y = table.values[:, table.columns(targets)]
     _check_targets(targets, y)
     tags, values, set_aside = _inputs(table, targets, options)
     domain = fit_domain(values)
     scaled, _, usable = domain.impute(values)
     segments = segment_numbers(table.times, len(values), period)
-    usable = _with_history(usable, segments, options.lags)
-    complete = _with_history(_known(values), segments, options.lags)
+    history, complete = _history(usable, segments), _history(_known(values), segments)
 
-    designs = []
-    for columns in _groups(y, options.method):
-        names = [targets[column] for column in columns]
-        measured = _known(y[:, columns])
-        rows = _rows(names, measured, usable, complete, notes)
-        chosen = y[rows][:, columns]
-        _check_targets(names, chosen)
-        means, stds = chosen.mean(axis=0), chosen.std(axis=0, ddof=1)
-        design = Design(
-            scaled,
-            domain.means,
-            domain.stds,
-            options.lags,
-            rows,
-            (chosen - means) / stds,
-            means,
-            stds,
-        )
-        designs.append((names, design))
-    return Prepared(tags, domain, designs, set_aside, notes)
+    def designs(lags: int, notes: list[str]) -> Iterator[tuple[list[str], Design]]:
+        for columns in _groups(y, options.method):
+            names = [targets[column] for column in columns]
+            rows = _rows(names, _known(y[:, columns]), history >= lags, complete >= lags, notes)
+            chosen = y[rows][:, columns]
+            _check_targets(names, chosen)
+            means, stds = chosen.mean(axis=0), chosen.std(axis=0, ddof=1)
+            yield (
+                names,
+                Design(scaled, domain.means, domain.stds, lags, rows, (chosen - means) / stds, means, stds),
+            )
+
+    lags, search = options.fixed_lags, None
+    if options.lags == "auto":
+        search = search_lags([design for _, design in designs(0, [])], history, options)
+        lags = search.chosen
+    notes: list[str] = []
+    return Prepared(tags, domain, lags, search, list(designs(lags, notes)), set_aside, notes)
 
 
 def _check_targets(targets: Sequence[str], y: Array) -> None:
@@ -94,13 +113,12 @@ def _inputs(
 ) -> tuple[list[str], Array, dict[str, str]]:
     columns, _, set_aside = screen(table, options.exclude, targets)
     tags = [table.tags[at] for at in columns]
-    if options.lags > len(table.values) - MIN_ROWS:
+    lags = options.fixed_lags
+    if lags > len(table.values) - MIN_ROWS:
+        raise InputError(f"--lags {lags} leaves too few of the {len(table.values)} rows; use fewer lags")
+    if lags and len(tags) * (lags + 1) > MAX_FEATURES:
         raise InputError(
-            f"--lags {options.lags} leaves too few of the {len(table.values)} rows; use fewer lags"
-        )
-    if options.lags and len(tags) * (options.lags + 1) > MAX_FEATURES:
-        raise InputError(
-            f"{len(tags)} inputs with {options.lags} lags make over {MAX_FEATURES} coefficients; "
+            f"{len(tags)} inputs with {lags} lags make over {MAX_FEATURES} coefficients; "
             "use fewer lags, or --exclude some tags"
         )
     values = table.values.take(list(columns), axis=1)
@@ -112,13 +130,11 @@ def _known(values: Array) -> Mask:
     return np.asarray(np.isfinite(values).all(axis=1))
 
 
-def _with_history(good: Mask, segments: Indices, lags: int) -> Mask:
-    """Whether each row is good, and so are the `lags` before it, with no gap in time between."""
-    if not lags:
-        return good
-    bad = np.concatenate([[0], np.cumsum(~good)])
-    whole = (bad[lags + 1 :] == bad[: -lags - 1]) & (segments[lags:] == segments[:-lags])
-    return np.concatenate([np.zeros(lags, bool), whole])
+def _history(good: Mask, segments: Indices) -> Indices:
+    """For each good row, how many good ones run up to it with no gap in time; -1 for the others."""
+    rows = np.arange(len(good))
+    starts = np.where(good, rows * (np.diff(segments, prepend=0) > 0), rows + 1)
+    return rows - np.maximum.accumulate(starts)
 
 
 def _groups(y: Array, method: str) -> list[list[int]]:

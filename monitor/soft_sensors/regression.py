@@ -13,8 +13,8 @@ from monitor.soft_sensors.folds import make_folds
 from monitor.soft_sensors.linear import collinearity_warning, fit_linear
 from monitor.soft_sensors.network import fit_network
 from monitor.soft_sensors.options import Options
-from monitor.soft_sensors.preparation import Prepared, as_measured, prepare
-from monitor.soft_sensors.results import Pairs, Regression, TargetResult
+from monitor.soft_sensors.preparation import Prepared, as_measured, at_sample_times, prepare
+from monitor.soft_sensors.results import LagSearch, Pairs, Regression, TargetResult
 from monitor.soft_sensors.sensor import SoftSensor
 from monitor.times import sampling_period
 
@@ -26,7 +26,9 @@ def fit_regression(table: Table, targets: Sequence[str], test: Table | None, opt
     if test is not None and options.test_share:
         raise InputError("give --test or --test-share, not both")
     names = _target_names(table, targets)
-    table, test = as_measured(table, names), None if test is None else as_measured(test, names)
+    table = at_sample_times(as_measured(table, names), names, options.delay_seconds)
+    if test is not None:
+        test = at_sample_times(as_measured(test, names), names, options.delay_seconds)
     learned = round(len(table.values) * (1 - options.test_share))
     times = None if table.times is None else table.times[:learned]
     period = None if times is None else sampling_period(times)
@@ -49,16 +51,17 @@ def fit_regression(table: Table, targets: Sequence[str], test: Table | None, opt
         table=table,
         test_table=test_table,
         features=[
-            f"{tag}[-{lag}]" if lag else tag for lag in range(options.lags + 1) for tag in prepared.tags
+            f"{tag}[-{lag}]" if lag else tag for lag in range(prepared.lags + 1) for tag in prepared.tags
         ],
         targets=results,
+        lag_search=prepared.lag_search,
         set_aside=prepared.set_aside,
         notes=[
             *table.notes,
             *prepared.notes,
             *(f"test file: {note}" for note in (test.notes if test else [])),
         ],
-        warnings=_warnings(results, options),
+        warnings=_warnings(results, prepared.lag_search, options),
     )
 
 
@@ -74,7 +77,7 @@ def _target_names(table: Table, targets: Sequence[str]) -> list[str]:
 def _assemble(
     prepared: Prepared, results: dict[str, TargetResult], table: Table, period: float | None, options: Options
 ) -> SoftSensor:
-    domain, shape = prepared.domain, (options.lags + 1, len(prepared.tags), -1)
+    domain, shape = prepared.domain, (prepared.lags + 1, len(prepared.tags), -1)
     means = np.array([result.fitted.measured.mean() for result in results.values()])
     slopes = np.column_stack([result.standardized * result.std for result in results.values()])
     weights, output_weights, output_biases = slopes, None, None
@@ -86,7 +89,7 @@ def _assemble(
         output_weights = own_units * np.vstack([layer[2] for layer in layers]) * stds
         output_biases = np.concatenate([layer[3] for layer in layers]) * stds + means
     else:
-        centre = np.tile(domain.means, options.lags + 1)
+        centre = np.tile(domain.means, prepared.lags + 1)
         biases = np.array([result.intercept + centre @ result.coefficients for result in results.values()])
     return SoftSensor(
         method=options.method,
@@ -94,7 +97,9 @@ def _assemble(
         targets=list(results),
         units={tag: table.units[tag] for tag in [*prepared.tags, *results] if tag in table.units},
         period=period,
-        lags=options.lags,
+        lags=prepared.lags,
+        lab_delay=options.delay_seconds,
+        bias_gain=float(options.bias_gain),
         domain=domain,
         weights=weights.reshape(shape),
         biases=biases,
@@ -125,8 +130,12 @@ def _test(sensor: SoftSensor, results: dict[str, TargetResult], table: Table, fi
             result.figures["margin"] = max(result.figures["margin"], margin(result.tested))
 
 
-def _warnings(results: dict[str, TargetResult], options: Options) -> list[str]:
+def _warnings(results: dict[str, TargetResult], search: LagSearch | None, options: Options) -> list[str]:
     warnings = []
+    if search and search.chosen == search.tried[-1]:
+        warnings.append(
+            f"--lags auto could try no more than {search.chosen} on this data; more may do better"
+        )
     for name, result in results.items():
         fit = result.fit
         if options.rule.isdigit() and fit.components < int(options.rule):

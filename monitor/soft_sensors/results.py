@@ -45,6 +45,13 @@ class Pairs(NamedTuple):
         return self.measured - self.predicted
 
 
+class LagSearch(NamedTuple):
+    tried: list[int]
+    # For each, in standard deviations of the targets.
+    rmsecv: Array
+    chosen: int
+
+
 @dataclass(kw_only=True)
 class Fit:
     """One model, for targets that were measured on the same rows. Its units are those of the design."""
@@ -121,6 +128,8 @@ class Regression:
     # The inputs, then their lags.
     features: list[str]
     targets: dict[str, TargetResult]
+    # With `--lags auto`.
+    lag_search: LagSearch | None
     set_aside: dict[str, str]
     notes: list[str]
     warnings: list[str]
@@ -136,7 +145,9 @@ class Regression:
         return {
             "method": self.options.method,
             "scale": self.options.scale,
-            "lags": self.options.lags,
+            "lags": self.sensor.lags,
+            "lag_search": self.lag_search and self.lag_search._asdict(),
+            "lab_delay": self.sensor.lab_delay,
             "inputs": self.sensor.tags,
             "cv": first.cv,
             "components": fit.components,

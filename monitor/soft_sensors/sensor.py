@@ -8,6 +8,7 @@ import numpy as np
 from monitor.preprocess.gaps import after_gaps, check_spacing
 from monitor.records import Array, Mask, Table, name_some
 from monitor.soft_sensors.domain import ApplicabilityDomain
+from monitor.soft_sensors.lab import BIAS_GAIN
 
 _NORMAL_95 = 1.96
 # Far beyond any measurement, and small enough to be squared.
@@ -43,6 +44,9 @@ class SoftSensor(msgspec.Struct, tag_field="kind", tag="soft_sensor", kw_only=Tr
     # Seconds between samples; None where the rows had no times or no steady clock.
     period: float | None
     lags: int
+    # Seconds from taking a sample to the stamp on its result.
+    lab_delay: float = 0.0
+    bias_gain: float = BIAS_GAIN
     domain: ApplicabilityDomain = msgspec.field(name="region")
     # By lag, input and output, on autoscaled inputs. The outputs are the targets, or a network's tanh units.
     weights: Array
@@ -71,6 +75,8 @@ class SoftSensor(msgspec.Struct, tag_field="kind", tag="soft_sensor", kw_only=Tr
             shapes.append((self.output_biases.shape, (targets,)))
         if self.lags < 0 or any(found != wanted for found, wanted in shapes):
             raise ValueError("the soft sensor's arrays do not match its tags, targets and lags")
+        if not (self.lab_delay >= 0 and 0 <= self.bias_gain <= 1):
+            raise ValueError("the soft sensor's lab delay or bias gain is out of range")
 
     def __repr__(self) -> str:
         inputs = f"{len(self.tags)} inputs" + (f" and {self.lags} lags of each" if self.lags else "")

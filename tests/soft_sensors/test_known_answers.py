@@ -123,3 +123,21 @@ def test_the_kamyr_digester_keeps_its_rows_despite_empty_cells(data):
     assert target["rows"] > 290
     assert target["r2_cv"] > 0.3
     assert any("estimated" in note for note in result["notes"])
+
+
+def test_automatic_lags_on_the_debutanizer(data):
+    path = data / "reference/debutanizer.txt"
+    result = pcamon_json("regress", path, "--target", "y", "--test-share", 0.5, "--lags", "auto")
+    assert result["targets"]["y"]["test"]["r2"] >= 0.55
+
+
+def test_sulfur_lab_values_by_their_sample_times_or_by_a_fixed_delay(data):
+    def r2(column, *options):
+        files = [data / "hard/sulfur_process.csv", data / "hard/sulfur_lab.csv"]
+        fixed = ["--target", "SO2", "--lags", 10, "--period", "1m", "--test-share", 0.3]
+        result = pcamon_json("regress", *files, *fixed, "--time-column", f"sulfur_lab.csv={column}", *options)
+        return result["targets"]["SO2"]["test"]["r2"]
+
+    assert r2("Reported") < 0.1
+    assert r2("Sampled") == approx(0.78, abs=0.01)
+    assert r2("Reported", "--lab-delay", "45m") == approx(0.78, abs=0.02)
