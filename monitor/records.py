@@ -41,6 +41,10 @@ class Arrivals(NamedTuple):
     # By row, what a message said that it begins: a "replay", or a publisher's "run".
     begins: Mapping[int, str] | None = None
 
+    def part(self, start: int, end: int) -> "Arrivals":
+        begins = {row - start: what for row, what in (self.begins or {}).items() if start <= row < end}
+        return Arrivals(self.times[start:end], self.seqs[start:end], self.values[start:end], begins)
+
 
 # A tag that a message does not mention. It is a NaN, so it counts as missing; its bits tell it from
 # an explicit null, which matters to partial updates.

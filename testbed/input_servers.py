@@ -101,8 +101,8 @@ class Plc:
             User(UserRole.User) if (username, password) in [("ops", "s3cret-right"), (None, None)] else None
         )
 
-    def write(self, tag, value, status=ua.StatusCodes.Good):
-        reading = ua.DataValue(ua.Variant(float(value)), ua.StatusCode(status))
+    def write(self, tag, value, status=ua.StatusCodes.Good, sampled=None):
+        reading = ua.DataValue(ua.Variant(float(value)), ua.StatusCode(status), SourceTimestamp=sampled)
         self._run(self._server.write_attribute_value(ua.NodeId(f"Line1.{tag}", 2), reading))
 
     def set(self, node, value, kind):

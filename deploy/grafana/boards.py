@@ -154,6 +154,7 @@ def _unit() -> model.Dashboard:
         ).min(0),
         graph("Drift, in training deviations", {"{{tag}}": of("tag_drift_deviations", "tag")}),
         dashed(graph("Soft sensors, with 95% intervals", estimates, unit="none"), "B", "C"),
+        graph("Soft sensors' corrections", {"{{tag}}": of("soft_sensor_bias", "tag")}, unit="none"),
         timeline(
             "Soft sensors' inputs",
             {"{{tag}}": of("soft_sensor_outside", "tag")},

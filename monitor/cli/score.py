@@ -8,12 +8,12 @@ import numpy as np
 
 from monitor.baseline import Baseline
 from monitor.cli.backtest_summary import print_summary, summarise
+from monitor.cli.predictions import predictions, print_labs, turnaround_option
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
 from monitor.engine.backtest import Backtest, backtest
 from monitor.errors import InputError
-from monitor.records import Table
 from monitor.soft_sensors import SoftSensor
 from monitor.storage.model_file import read_model
 from monitor.tables import ReadOptions, write_csv
@@ -27,6 +27,7 @@ from monitor.tables import ReadOptions, write_csv
 @data_argument
 @click.option("-o", "--output", type=FILE, metavar="OUT.csv", help="Where the rows go.  [default: stdout]")
 @click.option("--labels", metavar="COLUMN", help="A column with 0 on normal rows and 1 on faulty ones.")
+@turnaround_option
 @report_option
 @json_option
 @read_options
@@ -35,6 +36,7 @@ def command(
     data: tuple[Path, ...],
     output: Path | None,
     labels: str | None,
+    lab_turnaround: str | None,
     report: Path | None,
     as_json: bool,
     reading: ReadOptions,
@@ -47,8 +49,10 @@ def command(
     if isinstance(content, SoftSensor):
         if labels:
             raise InputError("--labels goes with a monitor, and this model is a soft sensor")
-        columns = _predictions(content, table, report)
+        columns, summary["lab"] = predictions(content, table, lab_turnaround, report)
     else:
+        if lab_turnaround:
+            raise InputError("--lab-turnaround goes with a soft sensor, and this model is a monitor")
         known = table.arranged([labels])[:, 0] if labels else None
         result = backtest(content, model_id, table)
         columns = _columns(result)
@@ -64,17 +68,9 @@ def command(
         return
     for note in table.notes:
         click.echo(printable(note), err=not output)
+    print_labs(summary.get("lab", {}), err=not output)
     if result:
         print_summary(summary, err=not output)
-
-
-def _predictions(sensor: SoftSensor, table: Table, report: Path | None) -> dict[str, Any]:
-    prediction = sensor.predict_table(table)
-    if report:
-        from monitor.reports.predictions import prediction_page
-
-        prediction_page(sensor, table, prediction).write(report)
-    return prediction.columns(sensor.targets)
 
 
 def _columns(result: Backtest) -> dict[str, Any]:

@@ -23,6 +23,8 @@ class Security(ConfigSection):
 class OpcuaInput(Login, tag_field="kind", tag="opcua", kw_only=True):
     # By unit, then by tag.
     nodes: Annotated[dict[str, dict[str, str]], msgspec.Meta(min_length=1)]
+    # Nodes whose source timestamp tells when their sample was taken. By default, soft sensors' targets.
+    lab_nodes: tuple[str, ...] | None = None
     security: Security | None = None
     # How often the server samples and reports. The default follows the units' periods.
     interval: Duration | None = None

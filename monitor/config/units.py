@@ -3,7 +3,9 @@
 import dataclasses
 import math
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 from msgspec.structs import replace
 
 from monitor.alarms.delay import Deadband
@@ -14,6 +16,7 @@ from monitor.config.fields import ConfigSection, Duration
 from monitor.engine.spec import LATE_AFTER, STALE_AFTER, UnitSpec
 from monitor.errors import ConfigError, InputError
 from monitor.soft_sensors import SoftSensor
+from monitor.soft_sensors.lab import lab_delay_seconds
 from monitor.storage.model_file import read_model
 from monitor.times import format_duration, to_samples
 
@@ -37,10 +40,15 @@ class UnitConfig(ConfigSection):
     running: tuple[str, ...] | str | None = None
     settle: int | str | None = None
     soft_sensors: tuple[Path, ...] = ()
+    # In place of the soft sensors' own.
+    lab_delay: str | float | None = None
+    bias_gain: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
 
     def __post_init__(self) -> None:
         if self.max_age and not self.period:
             raise ValueError("`max_age` goes with `period`")
+        if not self.soft_sensors and (self.lab_delay, self.bias_gain) != (None, None):
+            raise ValueError("`lab_delay` and `bias_gain` go with `soft_sensors`")
 
 
 def load_spec(name: str, config: UnitConfig) -> UnitSpec:
@@ -52,7 +60,7 @@ def load_spec(name: str, config: UnitConfig) -> UnitSpec:
 
 def _load_spec(name: str, config: UnitConfig) -> UnitSpec:
     baseline, model_id = read_model(config.model, Baseline)
-    sensors = {key: sensor for sensor, key in (read_model(path, SoftSensor) for path in config.soft_sensors)}
+    sensors = dict(_load_soft_sensor(path, config) for path in config.soft_sensors)
     plain = dataclasses.replace(
         UnitSpec.of(baseline, name, model_id), period=config.period, soft_sensors=sensors
     )
@@ -87,6 +95,15 @@ def _load_spec(name: str, config: UnitConfig) -> UnitSpec:
     )
     _check_fit(spec)
     return spec
+
+
+def _load_soft_sensor(path: Path, config: UnitConfig) -> tuple[str, SoftSensor]:
+    sensor, model_id = read_model(path, SoftSensor)
+    if config.lab_delay is not None:
+        sensor = replace(sensor, lab_delay=lab_delay_seconds(config.lab_delay))
+    if config.bias_gain is not None:
+        sensor = replace(sensor, bias_gain=config.bias_gain)
+    return model_id, sensor
 
 
 def _check_fit(spec: UnitSpec) -> None:

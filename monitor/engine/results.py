@@ -51,6 +51,8 @@ class Estimate(NamedTuple):
     high: float
     # Whether its inputs have left its applicability domain.
     outside: bool
+    # What the bias update has added to the three.
+    bias: float
 
 
 @dataclass(slots=True)
@@ -75,8 +77,8 @@ class ScoredBlock:
     flips: list[tuple[int, bool]]
     # Where rows are assembled, the times at which the sender had news: the rows would hide a slow sender.
     sent: list[float] | None = None
-    # Added by a unit that has soft sensors.
-    predictions: list[tuple[SoftSensor, Prediction]] = field(default_factory=list)
+    # Added by a unit that has soft sensors, each with the biases that correct its prediction.
+    predictions: list[tuple[SoftSensor, Prediction, Array]] = field(default_factory=list)
 
     @property
     def stopped(self) -> bool:
@@ -116,10 +118,14 @@ class ScoredBlock:
 
     def estimates(self, row: int) -> list[Estimate]:
         return [
-            Estimate(target, value, value - margin, value + margin, bool(prediction.outside[row]))
-            for sensor, prediction in self.predictions
-            for target, value, margin in zip(
-                sensor.targets, prediction.values[row].tolist(), prediction.margins[row].tolist(), strict=True
+            Estimate(target, value, value - margin, value + margin, bool(prediction.outside[row]), bias)
+            for sensor, prediction, biases in self.predictions
+            for target, value, margin, bias in zip(
+                sensor.targets,
+                (prediction.values[row] + biases[row]).tolist(),
+                prediction.margins[row].tolist(),
+                biases[row].tolist(),
+                strict=True,
             )
         ]
 

@@ -14,6 +14,7 @@ from monitor.engine.spec import UnitSpec
 from monitor.engine.state import EngineState, UnitState
 from monitor.engine.watchers import WATCHERS, watcher_of
 from monitor.engine.watchers.base import Watcher
+from monitor.engine.watchers.soft_sensor import SoftSensorCheck
 from monitor.records import Array, Arrivals, Block
 from monitor.times import Now
 
@@ -42,12 +43,13 @@ class Unit:
         self.reception = Reception(state.position, now.steady)
         self._unpublished: list[Event] = []
         self._reconcile(now.wall)
+        before = state.engine
         if state.engine and state.engine.identity != spec.identity:
             state.engine = None
             state.position.drop_held()
-        self._build()
+        self._build(before)
 
-    def _build(self) -> None:
+    def _build(self, before: EngineState | None = None) -> None:
         """Whatever has no state starts with no history, and with the conditions of its active alarms."""
         spec, state, active = self.spec, self.state, self.state.active_alarms
         state.engine = engine = state.engine or EngineState(
@@ -58,7 +60,10 @@ class Unit:
         self._watchers: list[Watcher[Any]] = []
         for kind in WATCHERS:
             if kind.alarms(spec):
-                own = getattr(engine.watchers, kind.kind) or kind.fresh(spec, active)
+                if (own := getattr(engine.watchers, kind.kind)) is None:
+                    own = kind.fresh(spec, active)
+                    if old := before and getattr(before.watchers, kind.kind):
+                        kind.inherit(spec, own, old)
                 setattr(engine.watchers, kind.kind, own)
                 self._watchers.append(kind(spec, own))
 
@@ -96,6 +101,15 @@ class Unit:
         return list(alarms.values())
 
     def on_arrivals(self, arrivals: Arrivals, now: Now) -> Outcome:
+        if not self.spec.soft_sensors:
+            return self._on_samples(arrivals, now)
+        runs = self.watcher(SoftSensorCheck).take_results(arrivals, self.state.position, self._report)
+        parts = [*(self._on_samples(samples, now) for samples in runs), self.flush()]
+        return Outcome(
+            [it for part in parts for it in part.events], [it for part in parts for it in part.blocks]
+        )
+
+    def _on_samples(self, arrivals: Arrivals, now: Now) -> Outcome:
         block = self._feed.take(arrivals, now)
         self._on_reception(now)
         return self._score(block)

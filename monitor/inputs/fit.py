@@ -92,7 +92,23 @@ def _fit_opcua(config: OpcuaInput, units: _FedUnits) -> OpcuaInput:
         raise ConfigError(f"`interval` is longer than a unit's period, {format_duration(period)}")
     new_client(config)
     usual = min(max(period / _REPORTS_PER_PERIOD, _MIN_INTERVAL), _MAX_INTERVAL)
-    return replace(config, nodes=nodes, interval=config.interval or Duration(usual))
+    labs = _lab_nodes(nodes, units)
+    if others := [node for node in config.lab_nodes or () if node not in labs]:
+        raise ConfigError(f"`lab_nodes` has {name_some(others)}, which feeds no soft sensor's target")
+    return replace(
+        config,
+        nodes=nodes,
+        lab_nodes=labs if config.lab_nodes is None else config.lab_nodes,
+        interval=config.interval or Duration(usual),
+    )
+
+
+def _lab_nodes(nodes: Mapping[str, Mapping[str, str]], units: _FedUnits) -> tuple[str, ...]:
+    found = []
+    for name, own in nodes.items():
+        targets = [target for sensor in units.get(name).soft_sensors.values() for target in sensor.targets]
+        found += [own[tag] for tag in TagIndex(targets).match(own).values()]
+    return tuple(found)
 
 
 def _own_tags(written: Mapping[str, str], spec: UnitSpec) -> dict[str, str]:

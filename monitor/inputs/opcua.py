@@ -26,6 +26,7 @@ logging.getLogger("asyncua").setLevel(logging.CRITICAL)
 _STATE_EVERY = 1.0
 _RETRY_NODES_AFTER = 30.0
 _CLOSE_SECONDS = 1.0
+_TRANSIT_SECONDS = 1.0
 
 # By node id, as the config writes it.
 _Values = dict[str, float | str]
@@ -99,6 +100,7 @@ class OpcuaReader(ThreadedInput[tuple[float, _Values]]):
                 if upkeep.done():
                     upkeep.result()
                 if report:
+                    self._pass_on_lab_results(subscriber, report)
                     self._pass_on(report)
         finally:
             upkeep.cancel()
@@ -113,6 +115,14 @@ class OpcuaReader(ThreadedInput[tuple[float, _Values]]):
             if interval > self._interval and not math.isclose(interval, self._interval)
         ]:
             log.warning("input %s samples more slowly than it was asked to: %s", self.name, name_some(slow))
+
+    def _pass_on_lab_results(self, subscriber: Subscriber, report: _Values) -> None:
+        """One that was sampled before the server's last looks at it also goes alone, with its own time."""
+        for node in self._config.lab_nodes or ():
+            sampled = subscriber.sourced.pop(node, 0)
+            fresh = time.time() - 2 * subscriber.intervals.get(node, self._interval) - _TRANSIT_SECONDS
+            if node in report and 0 < sampled < fresh:
+                self._handoff.put((sampled, {node: report[node]}), 64)
 
     def _pass_on(self, values: _Values) -> None:
         """On our own clock: a steady value's timestamp is as old as its last change."""

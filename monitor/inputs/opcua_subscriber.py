@@ -56,6 +56,8 @@ class Subscriber:
         self._nodes = nodes
         self._values: dict[str, float | str] = {}
         self._changed: set[str] = set()
+        # When each node's source made its last change, on our clock. The reader takes those that it needs.
+        self.sourced: dict[str, float] = {}
         self._subscriptions: dict[int, _Subscription] = {}
         self._per_call = _ITEMS_PER_CALL
         self._reported_at = 0.0
@@ -190,6 +192,9 @@ class Subscriber:
                     name = self._nodes[item.ClientHandle]
                     self._values[name] = _value(item.Value)
                     self._changed.add(name)
+                    if made := item.Value.SourceTimestamp:
+                        # As an age, so that the server's clock need not be right.
+                        self.sourced[name] = time.time() - (message.PublishTime - made).total_seconds()
             self._woken.set()
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monitor.engine.lab.backtest import LabBacktest
 from monitor.records import Table
 from monitor.reports.control_charts import Shade, shade
 from monitor.reports.drawing import BLUE, GREY, ORANGE, Timeline, drawing
@@ -9,13 +10,25 @@ from monitor.reports.page import Chart, Listing, Page, Section
 from monitor.reports.sheet import Sheet
 from monitor.soft_sensors import Prediction, SoftSensor
 from monitor.soft_sensors.figures import agreement
+from monitor.soft_sensors.preparation import at_sample_times
 from monitor.soft_sensors.results import Pairs
 
-_PALE_BLUE = "#a9c8e6"
+_PALE_BLUE, _GREEN = "#a9c8e6", "#2e7d32"
+_UPDATE = {
+    "matched": "results",
+    "rmse": "RMSE without",
+    "rmse_corrected": "RMSE with",
+    "bias": "last correction",
+    "alarms": "alarms",
+}
 _COMPARED = {"rows": "rows", "rmse": "RMSE", "r2": "R²", "slope": "slope", "intercept": "intercept"}
 
 
-def prediction_page(sensor: SoftSensor, table: Table, prediction: Prediction) -> Page:
+def prediction_page(
+    sensor: SoftSensor, table: Table, prediction: Prediction, labs: dict[str, LabBacktest]
+) -> Page:
+    if table.times is not None:
+        table = at_sample_times(table, sensor.targets, sensor.lab_delay)
     timeline, sections = Timeline(table), []
     for position, (name, column) in enumerate(zip(sensor.targets, table.find(sensor.targets), strict=True)):
         predicted, margins = prediction.values[:, position], prediction.margins[:, position]
@@ -24,6 +37,10 @@ def prediction_page(sensor: SoftSensor, table: Table, prediction: Prediction) ->
             drawn.line(timeline.x, predicted + margins, color=_PALE_BLUE, label="95% interval")
             drawn.line(timeline.x, predicted - margins, color=_PALE_BLUE)
             drawn.line(timeline.x, predicted, color=BLUE, label="predicted")
+            if name in labs:
+                drawn.line(
+                    timeline.x, predicted + labs[name].biases, color=_GREEN, label="with the bias update"
+                )
             if np.isfinite(measured).any():
                 drawn.dots(timeline.x, measured, color=ORANGE, label="measured")
             drawn.along(timeline)
@@ -39,6 +56,12 @@ def prediction_page(sensor: SoftSensor, table: Table, prediction: Prediction) ->
                 [*map(figures.get, _COMPARED), inside],
             )
             parts.append(Listing(Sheet.of_rows("Predicted against measured", header, [row]), wide=True))
+        if name in labs:
+            figures = labs[name].figures
+            sheet = Sheet.of_rows(
+                "The bias update", list(_UPDATE.values()), [list(map(figures.get, _UPDATE))]
+            )
+            parts.append(Listing(sheet, "A result judges the estimate as it stood at its sample.", wide=True))
         unit = sensor.units.get(name)
         sections.append(Section(f"{name} ({unit})" if unit else name, parts))
     share = np.isfinite(prediction.values).all(axis=1).mean()

@@ -1,12 +1,14 @@
 """Lab results: which are new, which row each belongs to, and the bias update that they drive."""
 
 import math
+from datetime import timedelta
 
 import msgspec
 import numpy as np
 
+from monitor.errors import InputError
 from monitor.records import Array, Indices
-from monitor.times import GAP_PERIODS
+from monitor.times import GAP_PERIODS, format_duration, parse_duration
 
 # With the result that the median holds back, ten results remove 1 - 0.7 ** 9 = 96% of a step.
 BIAS_GAIN = 0.3
@@ -22,11 +24,22 @@ class BiasFilter(msgspec.Struct):
     bias: float = 0.0
     errors: tuple[float, float] = (0.0, 0.0)
 
-    def update(self, error: float, gain: float) -> None:
+    def update(self, error: float, margin: float, gain: float) -> None:
         """`error` is a lab result less the uncorrected estimate for its sample."""
         median = sorted((*self.errors, error))[1]
         self.bias += gain * (median - self.bias)
         self.errors = self.errors[1], error
+        # A correction that neither of the last two results bears out came of a few bad ones, or is out of
+        # date. Left to decay, it would spoil the estimate for many more.
+        if not min(0, *self.errors) - margin <= self.bias <= max(0, *self.errors) + margin:
+            self.bias = median
+
+
+def lab_delay_seconds(delay: str | timedelta | float) -> float:
+    seconds = parse_duration(delay.total_seconds() if isinstance(delay, timedelta) else delay)
+    if seconds >= LONGEST_WAIT:
+        raise InputError(f"a lab delay must be under {format_duration(LONGEST_WAIT)}, not {delay}")
+    return seconds
 
 
 def new_rows(measured: Array, last: float = math.nan) -> Indices:

@@ -5,9 +5,8 @@ from datetime import timedelta
 
 from monitor.errors import InputError
 from monitor.records import name_some
-from monitor.soft_sensors.lab import BIAS_GAIN, LONGEST_WAIT
+from monitor.soft_sensors.lab import BIAS_GAIN, lab_delay_seconds
 from monitor.stats.components import parse_rule
-from monitor.times import format_duration, parse_duration
 
 METHODS = ("pls", "pcr", "mlr", "cls", "network")
 MAX_HIDDEN_UNITS = 50
@@ -48,10 +47,10 @@ class Options:
 
     @property
     def delay_seconds(self) -> float:
-        delay = self.lab_delay
-        return parse_duration(delay.total_seconds() if isinstance(delay, timedelta) else delay)
+        return lab_delay_seconds(self.lab_delay)
 
     def __post_init__(self) -> None:
+        lab_delay_seconds(self.lab_delay)
         folds = str(self.cv)
         sized = self.rule != "cv"
         rules = [
@@ -65,10 +64,6 @@ class Options:
             (
                 self.lags == "auto" or str(self.lags).isdecimal(),
                 f"--lags must be 0 or more, or auto, not {self.lags}",
-            ),
-            (
-                self.delay_seconds <= LONGEST_WAIT,
-                f"--lab-delay may be up to {format_duration(LONGEST_WAIT)}",
             ),
             (0 <= self.bias_gain <= 1, f"--bias-gain must be from 0 to 1, not {self.bias_gain}"),
             (0 <= self.test_share < 1, f"--test-share must be from 0 to below 1, not {self.test_share}"),

@@ -39,6 +39,8 @@ FAMILIES = {
     "soft_sensor_low": "The low end of the estimate's 95% interval.",
     "soft_sensor_high": "The high end of the estimate's 95% interval.",
     "soft_sensor_outside": "1 while the soft sensor's inputs are outside its applicability domain.",
+    "soft_sensor_bias": "What the bias update adds to the soft sensor's estimate.",
+    "soft_sensor_results_total": "Lab results, by whether there was an estimate for their sample's time.",
 }
 SKIPPED = ("duplicate", "late", "thinned", "failed")
 _FAULTY_TAGS_NAMED = 5
@@ -49,7 +51,7 @@ def add_unit(page: Exposition, snapshot: Snapshot, figures: Figures) -> None:
     page.add("unit_info", f"{unit},{label('priority', snapshot.spec.priority)}", 1)
     page.add("unit_state", unit, CONDITIONS.index(snapshot.condition))
     page.add("unit_stopped", unit, snapshot.stopped)
-    for add in (_add_counts, _add_statistics, _add_alarms, _add_model):
+    for add in (_add_counts, _add_statistics, _add_alarms, _add_model, _add_labs):
         add(page, unit, snapshot, figures)
     _add_tags(page, unit, snapshot)
     if snapshot.latest:
@@ -99,6 +101,14 @@ def _add_model(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures
     page.add("model_exceedance_ratio", unit, figures.exceedance_rate)
     for tag, drift in figures.drift.items():
         page.add("tag_drift_deviations", f"{unit},{label('tag', tag)}", drift)
+
+
+def _add_labs(page: Exposition, unit: str, _: Snapshot, figures: Figures) -> None:
+    for target, (bias, *counts) in figures.labs.items():
+        labels = f"{unit},{label('tag', target)}"
+        page.add("soft_sensor_bias", labels, bias)
+        for outcome, count in zip(("matched", "unmatched"), counts, strict=True):
+            page.add("soft_sensor_results_total", f"{labels},{label('outcome', outcome)}", count)
 
 
 def _add_tags(page: Exposition, unit: str, snapshot: Snapshot) -> None:

@@ -11,6 +11,7 @@ from monitor.engine.unit import Unit
 from monitor.engine.watchers import watcher_of
 from monitor.engine.watchers.model_stale import ModelStale
 from monitor.engine.watchers.sensor import FAULTS, fault_of
+from monitor.engine.watchers.soft_sensor import SoftSensorCheck
 from monitor.outputs.base import DeliveryProgress
 from monitor.service import Service
 from monitor.times import Now
@@ -71,6 +72,8 @@ class Figures(NamedTuple):
     peaks: list[float]
     exceedance_rate: float
     drift: dict[str, float]
+    # By soft sensor target: its bias, and how many lab results were matched and unmatched.
+    labs: dict[str, tuple[float, int, int]]
 
     @classmethod
     def of(cls, unit: Unit, now: Now) -> "Figures":
@@ -79,7 +82,9 @@ class Figures(NamedTuple):
         staleness = unit.watcher(ModelStale)
         # It is exactly 0 until there have been enough samples to tell.
         drift = {tag: away for tag, away in staleness.most_drifted().items() if away}
-        return cls(counts, unit.gauges.peaks(now.wall).tolist(), staleness.state.rate, drift)
+        states = unit.watcher(SoftSensorCheck).labs if unit.spec.soft_sensors else {}
+        labs = {target: (lab.filter.bias, lab.matched, lab.unmatched) for target, lab in states.items()}
+        return cls(counts, unit.gauges.peaks(now.wall).tolist(), staleness.state.rate, drift, labs)
 
 
 class HealthSnapshot(NamedTuple):

@@ -11,7 +11,7 @@ from monitor.soft_sensors.lab import BIAS_GAIN, BiasFilter, own_rows
 def biases(errors):
     found, bias = [], BiasFilter()
     for error in errors:
-        bias.update(error, BIAS_GAIN)
+        bias.update(error, 0.05, BIAS_GAIN)
         found.append(bias.bias)
     return np.array(found)
 
@@ -26,6 +26,14 @@ def test_an_offset_of_any_size_is_removed_gradually(offset):
 @pytest.mark.parametrize("place", range(4))
 def test_one_wild_result_moves_nothing(place):
     assert not biases(np.insert(np.zeros(5), place, -9999)).any()
+
+
+def test_one_wild_result_leaves_a_learned_bias_alone():
+    assert biases([1] * 30 + [0, 1, 1, 1, -9999, 1, 1])[30:] == pytest.approx(1, abs=1e-3)
+
+
+def test_a_run_of_wild_results_is_undone_by_two_good_ones():
+    assert biases([-9999] * 3 + [0.01, 0.02])[-1] == 0.01
 
 
 def test_a_sample_belongs_to_the_first_row_from_its_time_but_not_across_a_gap():

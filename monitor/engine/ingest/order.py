@@ -75,6 +75,11 @@ class Position(msgspec.Struct):
     def drop_held(self) -> None:
         self.off_clock = self.jump = None
 
+    def pass_over(self, seq: float) -> None:
+        """A sender may number its lab results among its samples, which is no gap."""
+        if seq == self.seq + 1:
+            self.seq = seq
+
 
 class RowMaker(Protocol):
     """Turns new samples into rows."""

@@ -46,6 +46,10 @@ class Watcher(Generic[S]):
         raise NotImplementedError
 
     @classmethod
+    def inherit(cls, spec: UnitSpec, fresh: S, old: S) -> None:
+        """After a change of the unit's models or config: move what still holds from `old` into `fresh`."""
+
+    @classmethod
     def outlasts_model(cls, spec: UnitSpec, alarm: Event) -> bool:
         """Whether an active alarm still means something under the new model in `spec`."""
         return True

@@ -126,10 +126,11 @@ export function unit({ unit, now }) {
   ];
 }
 
-function estimated([, value, low, high, outside]) {
+function estimated([, value, low, high, outside, bias]) {
   if (value == null) return "none";
   const caveat = outside ? "; its inputs are outside the applicability domain" : "";
-  return `${number(value)} (95%: ${number(low)} to ${number(high)})${caveat}`;
+  const correction = bias ? `, with a correction of ${number(bias)} from lab results` : "";
+  return `${number(value)} (95%: ${number(low)} to ${number(high)})${correction}${caveat}`;
 }
 
 export function history(events, unitName, full) {

@@ -1,0 +1,1 @@
+"""Lab results, which come late: matched to the estimate of their own time, they correct it."""
