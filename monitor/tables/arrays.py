@@ -26,6 +26,7 @@ def array_table(data: Any, tags: Sequence[str] | None, times: Any, options: Read
 
         table = cell_table(cells, names, options)
     table.times = None if times is None else _seconds(times, len(cells), options)
+    table.source_rows = np.arange(len(cells))
     return select(put_in_order(table), options)
 
 
