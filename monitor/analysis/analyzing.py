@@ -4,27 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.analysis.results import Analysis
+from monitor.analysis.groups import analyze_groups
+from monitor.analysis.preparation import on_every_row, prepare
+from monitor.analysis.results import Analysis, GroupAnalysis
 from monitor.errors import InputError
-from monitor.preprocess.imputation import PcaImputer
-from monitor.preprocess.outliers import without_errors
-from monitor.preprocess.scaling import check_scale, divisors
-from monitor.preprocess.screening import constant_columns, screen
-from monitor.records import Array, Mask, Table, name_some
+from monitor.preprocess.scaling import divisors
+from monitor.records import Array, Table, name_some
 from monitor.stats.components import DEFAULT_RULE, NAMED_RULES, choose_components, folds_of, parse_rule
 from monitor.stats.decomposition import decompose_rows
 from monitor.stats.factor import fit_factors, score_weights, varimax
 
-METHODS = ("pca", "factor")
+METHODS = ("pca", "factor", "lda")
 RANKINGS = ("eigenvalue", "sum")
-MIN_ROWS = 3
-MAX_TAGS = 5000
 # With more tags than this, the rules that take many decompositions run only when asked for.
 _MANY_TAGS = 500
 _SLOW_RULES = ("parallel", "cv")
 _LITTLE_NOISE = 0.005
-# Rows may be firms or cities, of which the largest dwarfs the rest, so only the absurd is an outlier.
-_FENCE = 1e6
 
 
 def analyze_table(
@@ -37,23 +32,24 @@ def analyze_table(
     log: Sequence[str] = (),
     rank: str | None = None,
     rotate: bool = True,
-) -> Analysis:
+    groups: str | None = None,
+    shrinkage: float | None = None,
+) -> Analysis | GroupAnalysis:
     """`log` names the tags to take the natural log of. `rotate` applies varimax to factors."""
     if method not in METHODS:
         raise InputError(f"there is no method {method!r}; choose from {name_some(METHODS)}")
     if rank not in (None, *RANKINGS):
         raise InputError(f"there is no ranking {rank!r}; choose from {name_some(RANKINGS)}")
+    if method == "lda":
+        if groups is None:
+            raise InputError("--method lda needs --groups, the column that labels the rows")
+        if rank or components != DEFAULT_RULE:
+            raise InputError("--rank and --components do not go with --method lda, which keeps every axis")
+        return analyze_groups(table, groups, exclude, log, shrinkage)
+    if groups is not None or shrinkage is not None:
+        raise InputError("--groups and --shrinkage go with --method lda")
     rule = parse_rule(components)
-    _check_rows(len(table.values))
-    table = without_errors(table, _FENCE)
-    notes = list(table.notes)
-    columns, _, set_aside = screen(table, exclude)
-    tags = [table.tags[at] for at in columns]
-    if len(tags) > MAX_TAGS:
-        raise InputError(f"{len(tags)} tags are too many to analyze; the most is {MAX_TAGS}")
-    values = _logged(table, tags, log)
-    check_scale(scale, tags, values)
-    values, used = _completed(values, tags, notes)
+    table, tags, values, used, set_aside, notes = prepare(table, exclude, log, scale)
 
     sums, ranges = values.sum(axis=0), np.ptp(values, axis=0)
     values -= values.mean(axis=0)
@@ -87,51 +83,16 @@ def analyze_table(
         rules={name: kept for name, kept in rules.items() if not name.isdigit()},
         eigenvectors=vectors[:, :count],
         loadings=loadings,
-        scores=_on_every_row(values @ weights, used),
+        scores=on_every_row(values @ weights, used),
         log_likelihood=likelihood,
         set_aside=set_aside,
         notes=notes,
     )
     if rank:
         direction = weights @ result.explained if rank == "eigenvalue" else loadings.sum(axis=1)
-        result.composite = _on_every_row(values @ direction, used)
+        result.composite = on_every_row(values @ direction, used)
         result.rank = _ranks(result.composite)
     return result
-
-
-def _check_rows(count: int) -> None:
-    if count < MIN_ROWS:
-        raise InputError(
-            f"an analysis needs {MIN_ROWS} rows with most of their values, but there are {count}"
-        )
-
-
-def _logged(table: Table, tags: list[str], log: Sequence[str]) -> Array:
-    values = table.values.take(table.columns(tags), axis=1)
-    for tag in {table.tags[column] for column in table.columns(log)}.intersection(tags):
-        column = values[:, tags.index(tag)]
-        for row in np.flatnonzero(column <= 0):
-            raise InputError(f"--log needs values above 0, but {tag!r} is {column[row]:g} in row {row + 1}")
-        np.log(column, out=column)
-    return values
-
-
-def _completed(values: Array, tags: list[str], notes: list[str]) -> tuple[Array, Mask]:
-    """The rows that have most of their values, with the rest estimated, and which rows those are."""
-    missing = ~np.isfinite(values)
-    if not missing.any():
-        return values, np.ones(len(values), bool)
-    imputer, _ = PcaImputer.fit(values)
-    scaled, _, used = imputer.impute(values)
-    values = np.where(missing, scaled * imputer.stds + imputer.means, values)[used]
-    _check_rows(len(values))
-    for column in constant_columns(values):
-        raise InputError(f"{tags[column]!r} varies only on rows that lack most other values; --exclude it")
-    if estimated := int(missing[used].sum()):
-        notes.append(f"missing cells estimated from the rest of their rows: {estimated}")
-    if not used.all():
-        notes.append(f"rows left out, as over a quarter of their values are missing: {(~used).sum()}")
-    return values, used
 
 
 def _factor_count(count: int, rule: str, tags: int, notes: list[str]) -> int:
@@ -160,12 +121,6 @@ def _factors(
     # The matrix is divided by n - 1, and the likelihood peaks at the one divided by n.
     likelihood = factors.log_likelihood + len(tags) / 2 * float(np.log(rows / (rows - 1)))
     return loadings, score_weights(loadings, factors.noise), likelihood
-
-
-def _on_every_row(values: Array, used: Mask) -> Array:
-    spread = np.full((len(used), *values.shape[1:]), np.nan)
-    spread[used] = values
-    return spread
 
 
 def _ranks(composite: Array) -> list[int | None]:

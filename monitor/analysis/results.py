@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from monitor.records import Array, Table
+from monitor.records import Array, Indices, Table
 
 
 @dataclass(kw_only=True)
@@ -74,6 +75,83 @@ class Analysis:
             "scores": self.scores,
             **({} if self.rank is None else {"composite": self.composite, "rank": self.rank}),
             **({} if self.log_likelihood is None else {"log_likelihood": self.log_likelihood}),
+            "set_aside": self.set_aside,
+            "notes": self.notes,
+        }
+
+
+@dataclass(kw_only=True)
+class GroupAnalysis:
+    """A linear discriminant analysis."""
+
+    table: Table
+    # The column that labels the rows.
+    column: str
+    tags: list[str]
+    groups: list[str]
+    # By group and tag.
+    means: Array
+    shrinkage: float
+    # For each axis, the sum of squares between groups over that within them.
+    eigenvalues: Array
+    # By tag and axis: per unit of the tag, and per standard deviation within groups.
+    axes: Array
+    standardized: Array
+    # By group and axis.
+    centroids: Array
+    # For each tag: of its own analysis of variance, and of what it adds to the others (NaN if shrunk).
+    f: Array
+    f_to_remove: Array
+    # A row per row of the table; NaN or None where it is not known. Rows that were learned from are
+    # `predicted` by cross-validation.
+    scores: Array
+    actual: NDArray[np.object_]
+    predicted: NDArray[np.object_]
+    # Rows, by their own group and then by the predicted one.
+    confusion: Indices
+    set_aside: dict[str, str]
+    notes: list[str]
+
+    @property
+    def components(self) -> int:
+        return len(self.eigenvalues)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"LD{number + 1}" for number in range(self.components)]
+
+    @property
+    def rows_used(self) -> int:
+        return int(self.confusion.sum())
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.rows_used)
+
+    @property
+    def explained(self) -> Array:
+        """Each axis's share of the separation."""
+        return np.asarray(self.eigenvalues / (self.eigenvalues.sum() or 1))
+
+    @property
+    def between_shares(self) -> Array:
+        """The share of each tag's sum of squares that lies between the groups."""
+        between, within = len(self.groups) - 1, self.rows_used - len(self.groups)
+        return np.asarray(1 - within / (within + between * self.f))
+
+    @property
+    def tag_order(self) -> Indices:
+        """The tag that alone separates the groups best comes first."""
+        return np.argsort(-self.f, kind="stable")
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values and arrays."""
+        names = "tags groups rows_used means shrinkage components eigenvalues explained axes standardized"
+        names += " centroids f f_to_remove between_shares scores actual predicted confusion accuracy"
+        return {
+            "method": "lda",
+            "labels": self.table.labels,
+            **{name: getattr(self, name) for name in names.split()},
             "set_aside": self.set_aside,
             "notes": self.notes,
         }

@@ -23,7 +23,7 @@ COMMANDS = {
     "replay": "Publish files as live samples, once the daemon is listening.",
     "alarms": "Work with a running daemon's alarms.",
     "keys": "Make a CURVE key pair for ZeroMQ: NAME.key and NAME.key_secret.",
-    "analyze": "Find the principal components or factors of a table, and rank its rows.",
+    "analyze": "Find a table's components, factors or discriminants, and rank its rows.",
     "regress": "Fit a soft sensor: predict lab values from the other tags.",
 }
 

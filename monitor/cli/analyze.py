@@ -1,4 +1,4 @@
-"""`pcamon analyze`: PCA tables, factor analysis and ranking."""
+"""`pcamon analyze`: PCA tables, factor and discriminant analysis, and ranking."""
 
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,12 @@ from monitor.tables import ReadOptions
     help="Rank the rows: by scores weighted by eigenvalue, or by the sum of scores on the loadings.",
 )
 @click.option("--rotate/--no-rotate", default=True, help="Rotate factors by varimax.")
+@click.option("--groups", metavar="COLUMN", help="For lda: the column that labels each row.")
+@click.option(
+    "--shrinkage",
+    type=float,
+    help="For lda: the share taken off correlations.  [default: none, unless the rows are few]",
+)
 @read_options
 @export_option
 @report_option
@@ -47,7 +53,7 @@ def command(
     **choices: Any,
 ) -> None:
     protect(data, [report])
-    result = analyze_table(read(data, reading), **choices)
+    result = analyze_table(read(data, reading.with_labels(choices["groups"])), **choices)
     if export:
         export_sheets(export, analysis_sheets(result), data)
     if report:

@@ -1,26 +1,23 @@
 """The report of `pcamon analyze`."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
-from rich.cells import cell_len
 
-from monitor.analysis import Analysis
-from monitor.records import Array
+from monitor.analysis.results import Analysis, GroupAnalysis
 from monitor.reports.analysis_sheets import analysis_headline, analysis_sheets, analysis_title
 from monitor.reports.component_charts import variance_charts
-from monitor.reports.drawing import BLUE, GREY, ORANGE, drawing
+from monitor.reports.drawing import BLUE, GREY, ORANGE, drawing, name_points
+from monitor.reports.groups import groups_page
 from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
 
 _MAX_ARROWS = 15
 _MAX_NAMED_ROWS = 60
-_LONGEST_NAME = 24
 _BROWN = "#8a3f05"
 
 
-def analysis_page(result: Analysis) -> Page:
+def analysis_page(result: Analysis | GroupAnalysis) -> Page:
+    if isinstance(result, GroupAnalysis):
+        return groups_page(result)
     sheets = analysis_sheets(result)
     signs = "Blue bars are positive and orange bars negative."
     matrix = sheets.pop("matrix")
@@ -74,36 +71,9 @@ def _biplot(result: Analysis) -> Chart:
         axes.set_xlabel(f"{result.names[0]} ({result.explained[0]:.1%} of the variance)")
         axes.set_ylabel(f"{result.names[1]} ({result.explained[1]:.1%})")
         taken: list[Bbox] = []
-        _name_points(axes, tips, [result.tags[tag] for tag in longest], _BROWN, taken)
+        name_points(axes, tips, [result.tags[tag] for tag in longest], _BROWN, taken)
         if labels := result.table.labels:
             known = np.flatnonzero(np.isfinite(scores[:, 0]))
             farthest = known[np.argsort(-np.hypot(*scores[known].T))[:_MAX_NAMED_ROWS]]
-            _name_points(axes, scores[farthest], [labels[row] for row in farthest], BLUE, taken)
+            name_points(axes, scores[farthest], [labels[row] for row in farthest], BLUE, taken)
     return drawn.chart
-
-
-def _name_points(axes: Axes, points: Array, names: Sequence[str], colour: str, taken: list[Bbox]) -> None:
-    """Put each name in the first free place beside its point. Sizes are in typographic points."""
-    axes.autoscale_view()
-    to_points = 72 / axes.figure.dpi
-    frame = Bbox(axes.bbox.get_points() * to_points)
-    for point, whole in zip(points, names, strict=True):
-        name = whole if len(whole) <= _LONGEST_NAME else f"{whole[: _LONGEST_NAME - 1]}…"
-        # Matplotlib cannot measure glyphs that only the browser has.
-        width, height = 5.0 * cell_len(name) + 2, 10
-        x, y = axes.transData.transform(point) * to_points
-        sides = [4, -4 - width][:: 1 if point[0] >= 0 else -1]
-        for left, bottom in [(side, bottom) for side in sides for bottom in (-5, 1, -11, 7, -17)]:
-            box = Bbox.from_bounds(x + left, y + bottom, width, height)
-            if frame.x0 <= box.x0 and box.x1 <= frame.x1 and not box.count_overlaps(taken):
-                taken.append(box)
-                anchor, align = (left, "left") if left > 0 else (left + width, "right")
-                axes.annotate(
-                    name,
-                    tuple(point),
-                    (anchor, bottom + 2),
-                    textcoords="offset points",
-                    color=colour,
-                    ha=align,
-                )
-                break

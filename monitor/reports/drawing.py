@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC
 from typing import Any
@@ -16,6 +16,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import Bbox
+from rich.cells import cell_len
 
 from monitor.records import Array, Table
 from monitor.reports.page import Chart, Page
@@ -23,6 +25,7 @@ from monitor.reports.thinning import peaks, spread
 
 BLUE, ORANGE, RED, GREY = "#1f6bb0", "#d9822b", "#c62828", "#6b7683"
 _MAX_DOTS = 1500
+_LONGEST_NAME = 24
 # By the step between ticks, from years to seconds; and for a tick that starts the next larger step.
 _DATES = ["%Y", "%b", "%b %d", "%H:%M", "%H:%M", "%H:%M:%S.%f"]
 _FIRST_DATES = ["", "%Y", "%b %d", "%b %d", "%H:%M", "%H:%M:%S"]
@@ -154,3 +157,30 @@ def _inline(svg: str, width: float, height: float) -> Markup:
     body = re.sub(r'<g id="[^"]*"', "<g", body)
     body = re.sub(r"<[^>]+>", lambda tag: re.sub(r"(\.\d\d)\d+|\s(?=\s)", r"\1", tag[0]), body)
     return Markup(f'<svg viewBox="0 0 {72 * width:g} {72 * height:g}">{body}')
+
+
+def name_points(axes: Axes, points: Array, names: Sequence[str], colour: str, taken: list[Bbox]) -> None:
+    """Put each name in the first free place beside its point. Sizes are in typographic points."""
+    axes.autoscale_view()
+    to_points = 72 / axes.figure.dpi
+    frame = Bbox(axes.bbox.get_points() * to_points)
+    for point, whole in zip(points, names, strict=True):
+        name = whole if len(whole) <= _LONGEST_NAME else f"{whole[: _LONGEST_NAME - 1]}…"
+        # Matplotlib cannot measure glyphs that only the browser has.
+        width, height = 5.0 * cell_len(name) + 2, 10
+        x, y = axes.transData.transform(point) * to_points
+        sides = [4, -4 - width][:: 1 if point[0] >= 0 else -1]
+        for left, bottom in [(side, bottom) for side in sides for bottom in (-5, 1, -11, 7, -17)]:
+            box = Bbox.from_bounds(x + left, y + bottom, width, height)
+            if frame.x0 <= box.x0 and box.x1 <= frame.x1 and not box.count_overlaps(taken):
+                taken.append(box)
+                anchor, align = (left, "left") if left > 0 else (left + width, "right")
+                axes.annotate(
+                    name,
+                    tuple(point),
+                    (anchor, bottom + 2),
+                    textcoords="offset points",
+                    color=colour,
+                    ha=align,
+                )
+                break

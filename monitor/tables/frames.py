@@ -98,7 +98,7 @@ def cell_table(cells: Any, tags: list[str], options: ReadOptions) -> Table:
     tell(
         table,
         {
-            tag: interpret(values, numbers.words.get(tag), tag, options.is_text(tag))
+            tag: interpret(values, numbers.words.get(tag), tag, options.is_text(tag), options.is_label(tag))
             for tag, values in columns
         },
     )

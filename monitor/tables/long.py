@@ -83,7 +83,9 @@ def _interpret(
     for (column,), met in by_tag.group_by("tag", maintain_order=True):
         tag, rows = tags[column], order[starts[column] : starts[column + 1]]
         own, met = values[rows], met.with_columns(row=np.searchsorted(rows, met["row"].to_numpy()))
-        meanings[tag] = interpret(own, met, f"{content.sheet.place}, tag {tag!r}", options.is_text(tag))
+        meanings[tag] = interpret(
+            own, met, f"{content.sheet.place}, tag {tag!r}", options.is_text(tag), options.is_label(tag)
+        )
         if ANY_TEXT in options.text_tags and is_text(tag, own, meanings[tag], set()):
             meanings[tag] = interpret(own, met, tag, as_text=True)
         values[rows] = own

@@ -2,6 +2,7 @@
 
 import math
 import re
+import zlib
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ from monitor.vocabulary import STATES, STATUS
 # More kinds of word than a historian has for one failure.
 _FEW_WORDS = 3
 _MAX_GRADES = 50
+_NO_LABEL = re.compile(r"[-–—?]+|#?n/a|na|nan|null")
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d]|\d+[-/]\d)\w[\w ./-]*")
 
 
@@ -31,7 +33,9 @@ class Meaning:
     texts: dict[float, str] | None = None
 
 
-def interpret(values: Array, words: pl.DataFrame | None, place: str, as_text: bool = False) -> Meaning:
+def interpret(
+    values: Array, words: pl.DataFrame | None, place: str, as_text: bool = False, as_labels: bool = False
+) -> Meaning:
     """Gives the words that are values their place in `values`. `words` is as `NumberReader` has them."""
     meaning = Meaning(texts={} if as_text else None)
     if words is None:
@@ -41,7 +45,8 @@ def interpret(values: Array, words: pl.DataFrame | None, place: str, as_text: bo
         words = words.filter(pl.col("unit").is_null())
     counts = dict(words.group_by("word", maintain_order=True).len().iter_rows())
     if meaning.texts is not None:
-        worth = {word: code for word in counts if not math.isnan(code := to_code(word))}
+        coded = _label_code if as_labels else to_code
+        worth = {word: code for word in counts if not math.isnan(code := coded(word))}
         meaning.texts = {code: word for word, code in reversed(worth.items())}
     else:
         worth = {word: STATES[tag_key(word)] for word in counts if tag_key(word) in STATES}
@@ -53,6 +58,11 @@ def interpret(values: Array, words: pl.DataFrame | None, place: str, as_text: bo
         values[words["row"].to_numpy()] = words["word"].replace_strict(worth, default=BAD).to_numpy()
     meaning.missing.update({word: count for word, count in counts.items() if word not in worth})
     return meaning
+
+
+def _label_code(word: str) -> float:
+    name = tag_key(word)
+    return math.nan if _NO_LABEL.fullmatch(name) else float(zlib.crc32(name.encode(errors="replace")))
 
 
 def _unit(values: Array, quantities: pl.DataFrame, place: str, missing: Counter[str]) -> str | None:

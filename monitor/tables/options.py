@@ -49,6 +49,8 @@ class ReadOptions:
     hold: Duration | None = None
     # Tags whose values are names, as a grade's are. "*" stands for any that has few enough.
     text_tags: Sequence[str] = ()
+    # One of those that labels rows. There a word such as "bad" or "fault" is a name like any other.
+    label_tag: str | None = None
     # Options for one file alone, by its path or name: {"lab.csv": {"time_column": "Sampled"}}.
     per_file: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -82,6 +84,12 @@ class ReadOptions:
     def with_text(self, *tags: str | None) -> "ReadOptions":
         """Also reading these tags as text, such as a mode tag if there is one."""
         return replace(self, text_tags=(*self.text_tags, *filter(None, tags)))
+
+    def with_labels(self, tag: str | None) -> "ReadOptions":
+        return replace(self.with_text(tag), label_tag=tag)
+
+    def is_label(self, tag: str) -> bool:
+        return self.label_tag is not None and tag_key(tag) == tag_key(self.label_tag)
 
     def is_text(self, tag: str) -> bool:
         return tag_key(tag) in map(tag_key, self.text_tags)

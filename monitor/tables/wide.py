@@ -30,6 +30,7 @@ def wide_table(content: Content, times: Array | None) -> Table:
             content.words.get(at),
             f"{sheet.place}, column {content.name(at)!r}",
             sheet.options.is_text(content.name(at)),
+            sheet.options.is_label(content.name(at)),
         )
         for position, at in enumerate(content.columns)
     }

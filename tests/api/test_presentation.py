@@ -12,6 +12,11 @@ import monitor
 MARKUP = "<img src=x> $a^{$"
 RESULTS = {
     "analysis": (lambda frame: monitor.analyze(frame), "400 rows of 5 tags", "Biplot"),
+    "groups": (
+        lambda frame: monitor.analyze(frame.assign(kind=["_a", MARKUP] * 200), method="lda", groups="kind"),
+        "in 2 groups",
+        "Discriminant scores",
+    ),
     "regression": (lambda frame: monitor.regress(frame, MARKUP, lags=3), "pls on 4 inputs", "Residuals"),
 }
 

@@ -9,6 +9,7 @@ import monitor
 from monitor.demo.reactor import TAGS, Reactor
 from monitor.times import to_datetime
 from testbed import plant
+from testbed.fleet import Fleet
 from testbed.input_servers import Plc
 from testbed.support import eventually, pcamon, pcamon_json
 
@@ -73,6 +74,21 @@ def test_by_mqtt(daemon, broker, sensor, form):
     eventually(lambda: live.metric("pcamon_input_connected"))
     broker.publish([("plant", body(*reading)) for reading in readings(sensor)])
     await_correction(live)
+
+
+def test_by_nats_with_another_worker_taking_over(sensor, tmp_path):
+    units = unit(model=str(tmp_path / "reactor.model"), soft_sensors=[str(tmp_path / "lab.model")])
+    with Fleet(tmp_path / "fleet", units=()) as fleet:
+        for first, last in ((0, 200), (200, 400)):
+            worker = fleet.start(units=units)
+            sent = readings(sensor, first, last)
+            fleet.client.publish(("reactor", {"time": time, "values": values}) for time, values in sent)
+            end = plant.times(last)[-1]
+            eventually(lambda: worker.metric("pcamon_last_sample_timestamp_seconds") == end)  # noqa: B023
+            matched = worker.metric("pcamon_soft_sensor_results_total", outcome="matched")
+            bias = worker.metric("pcamon_soft_sensor_bias")
+            assert worker.stop() == 0
+    assert (matched, bias) == (len(SAMPLED), pytest.approx(OFFSET * (1 - 0.7**9)))
 
 
 def test_by_opc_ua_with_the_sample_time_as_the_source_timestamp(daemon, sensor):

@@ -5,8 +5,10 @@ import inspect
 import pkgutil
 import re
 
+import numpy as np
 import pytest
 
+from testbed import plant
 from testbed.support import ROOT
 
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
@@ -49,3 +51,18 @@ def test_the_calls_in_an_example_fit_their_signatures(example):
         if (name := full_names.get(written, written)) in NAMES:
             keywords = dict.fromkeys(keyword.arg for keyword in call.keywords)
             inspect.signature(pkgutil.resolve_name(name)).bind(*call.args, **keywords)
+
+
+OFFLINE = {place: code for place, code in EXAMPLES.items() if "monitor.client" not in ast.unparse(code)}
+
+
+@pytest.mark.parametrize("page", sorted({place.partition(":")[0] for place in OFFLINE}))
+def test_the_examples_that_need_no_daemon_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = plant.shift((400, {}))
+    for name in ("history.csv", "today.csv", "cities.csv", "export.csv"):
+        plant.write(tmp_path / name, rows, Kappa=rows[:, -1] + np.roll(rows[:, 0], 2))
+    names = {}
+    for place, example in OFFLINE.items():
+        if place.startswith(f"{page}:"):
+            exec(compile(example, place, "exec"), names)
