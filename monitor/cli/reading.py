@@ -23,10 +23,14 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "hold": ("--hold", {"metavar": "DURATION", "help": "Hold the last good value this long into a gap."}),
     "timezone": ("--timezone", {"metavar": "ZONE", "help": "Of times without one.  [default: UTC]"}),
     "day_first": ("--day-first/--month-first", {"default": None, "help": "How to read 01/02/2026."}),
+    "header_row": ("--header-row", {"metavar": "N", "help": "The line with the names: 3, 3-4 or none."}),
     "time_column": (
         "--time-column",
         {"metavar": "NAME", "help": "The column of times; e.g. lab.csv=Sampled."},
     ),
+    "tag_column": ("--tag-column", {"metavar": "NAME", "help": "Of a row per reading. Repeat to join."}),
+    "value_column": ("--value-column", {"metavar": "NAME", "help": "Of a row per reading. Repeatable."}),
+    "quality_column": ("--quality-column", {"metavar": "NAME", "help": "Says if values are good; or none."}),
     "time_format": ("--time-format", {"metavar": "FORMAT", "help": "For odd times, e.g. '%y%m%d %H%M'."}),
     "good_quality": (
         "--good-quality",

@@ -49,8 +49,11 @@ def _seconds(times: Any, n_rows: int, options: ReadOptions) -> Array:
     else:
         from monitor.tables.dates import read_times
         from monitor.tables.frames import as_series
+        from monitor.tables.zones import from_local
 
-        seconds = read_times(as_series(times), "times", options).seconds
+        seconds, zoned, _ = read_times(as_series(times), "times", options, [])
+        if options.timezone and (local := ~zoned & np.isfinite(seconds)).any():
+            seconds[local] = from_local(seconds[local], options.timezone, None, "times")
     if not (known := np.isfinite(seconds)).all():
         raise TableError(f"times: {given[known.argmin()]} at position {known.argmin()} is not a time")
     return seconds

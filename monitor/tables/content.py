@@ -1,20 +1,21 @@
 """One pass over a sheet's blocks: numbers into one matrix, and the few columns of text that matter."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import Array, Mask, name_some
-from monitor.tables.decoration import without_decoration
+from monitor.records import Array, Mask
+from monitor.tables.decoration import Decoration
 from monitor.tables.matrix import GrowingMatrix, keep_rows
 from monitor.tables.numbers import BAD, NumberReader, readings
+from monitor.tables.preview import Preview
 from monitor.tables.qualities import bad_readings
 from monitor.tables.roles import Roles, find_roles
 from monitor.tables.sheet import RawSheet
-from monitor.tables.words import counted, default_name
+from monitor.tables.words import counted, refuse_repeats
 
 # Each column costs some kilobytes before its first row is read.
 MAX_COLUMNS = 50_000
@@ -56,41 +57,44 @@ def read_content(sheet: RawSheet) -> Content:
     first = next(sheet.blocks, None)
     if first is None or first.is_empty():
         raise TableError(f"{sheet.place} has no rows of numbers")
-    roles = find_roles(sheet, first, options)
-    coded = [at for at, name in enumerate(sheet.names) if options.text_tags and options.is_text(name)]
-    if roles.value is None:
+    roles = find_roles(Preview(sheet, first))
+    if roles.tags:
+        columns = roles.values
+        kept = {*roles.time, *roles.tags, *roles.sources, *([] if roles.unit is None else [roles.unit])}
+    else:
+        coded = {at for at, name in enumerate(sheet.names) if options.text_tags and options.is_text(name)}
         # Whether words are status words is known only at the end, so their columns are read too.
-        unused = {*roles.time, *roles.qualities.values()}
+        unused = {
+            *roles.time,
+            *roles.other_times,
+            *(each.column for each in roles.qualities if not each.doubtful),
+        }
         unused |= {at for at in roles.texts if at not in coded and _plainly_text(first.to_series(at))}
         columns = [at for at in range(first.width) if at not in unused]
-        kept = [*roles.time, *roles.texts[:3], *coded]
-    else:
-        columns = [roles.value]
-        kept = [at for at in (*roles.time, roles.tag, roles.unit) if at is not None]
+        kept = {*roles.time, *roles.texts[:3], *coded}
     if not columns:
         raise TableError(f"{sheet.place} has no column of numbers")
-    names = {str(at): sheet.names[at] or default_name(at) for at in columns}
+    names = {str(at): sheet.name(at) for at in columns}
     numbers = NumberReader(sheet.place, names, options.decimal, sheet.usual_decimal)
     matrix = GrowingMatrix(len(columns), sheet.n_rows)
     texts: dict[int, list[pl.Series]] = {at: [] for at in kept}
     sheet.plain_numbers.update(str(at) for at in columns if at not in kept)
     words: dict[int, list[pl.DataFrame]] = {}
-    n_bad, left_out = 0, []
+    n_bad, decoration = 0, Decoration(sheet, roles, columns)
+    positions = {at: position for position, at in enumerate(columns)}
     for block in itertools.chain([first], sheet.blocks):
         if sheet.decorated:
-            block, remarks = without_decoration(block, sheet.names, roles)
-            left_out += remarks
+            block = decoration.remove(block)
         values = numbers.read(block)
         sheet.plain_numbers -= numbers.irregular
         sheet.decimal_comma = numbers.mark == ","
-        for column, quality in roles.qualities.items():
-            if column in columns:
-                place = f"{sheet.place}, column {sheet.names[quality]!r}"
-                bad = bad_readings(block.to_series(quality), place, options.good_codes())
-                values[bad, columns.index(column)] = BAD
-                n_bad += int(bad.sum())
-                if (met := numbers.words.get(str(column))) is not None:
-                    numbers.words[str(column)] = met.filter(~bad[met["row"].to_numpy()])
+        for quality in roles.qualities:
+            bad = bad_readings(quality, block.to_series(quality.column), sheet)
+            for owner in positions.keys() & quality.owners:
+                n_bad += int((values[bad, positions[owner]] != BAD).sum())
+                values[bad, positions[owner]] = BAD
+                if (met := numbers.words.get(str(owner))) is not None:
+                    numbers.words[str(owner)] = met.filter(~bad[met["row"].to_numpy()])
         for name, met in numbers.words.items():
             words.setdefault(int(name), []).append(met.with_columns(pl.col("row") + matrix.n_rows))
         matrix.append(values)
@@ -98,15 +102,38 @@ def read_content(sheet: RawSheet) -> Content:
             pieces.append(block.to_series(at))
     if not matrix.n_rows:
         raise TableError(f"{sheet.place} has no rows of numbers")
-    notes = list(sheet.notes)
-    if left_out:
-        examples = name_some([repr(text[:40]) for text in dict.fromkeys(left_out)], 3)
-        notes.append(f"Left out {counted(len(left_out), 'row')} of totals or text: {examples}.")
+    notes = sheet.notes + decoration.notes()
     if n_bad:
         notes.append(f"Read {counted(n_bad, 'value')} of bad quality as missing.")
     cells = {at: pl.concat(pieces) for at, pieces in texts.items()}
     all_words = {at: pl.concat(pieces) for at, pieces in words.items()}
     return Content(sheet, roles, columns, all_words, matrix.finish(), cells, notes)
+
+
+def by_clock(content: Content) -> list[Content]:
+    """Tags with times of their own are read as if each group were a file."""
+    roles, sheet = content.roles, content.sheet
+    if len(roles.clocks) < 2:
+        return [content]
+    tags = {at: tag for clock in roles.clocks for at, tag in clock.tags.items()}
+    sheet = replace(sheet, names=[tags.get(at, name) for at, name in enumerate(sheet.names)])
+    refuse_repeats((sheet.name(at) for at in content.columns if at not in roles.texts), sheet.place)
+    content.notes.append("Each tag has times of its own, and they were joined by time.")
+    parts = []
+    for clock in roles.clocks:
+        positions = [position for position, at in enumerate(content.columns) if at in clock.tags]
+        parts.append(
+            Content(
+                sheet,
+                replace(roles, clocks=[clock]),
+                [content.columns[position] for position in positions],
+                {at: words for at, words in content.words.items() if at in clock.tags},
+                content.values.take(positions, axis=1),
+                {at: cells for at, cells in content.cells.items() if at in clock.tags or at in clock.columns},
+                list(content.notes),
+            )
+        )
+    return parts
 
 
 def _plainly_text(column: pl.Series) -> bool:

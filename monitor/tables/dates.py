@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import Array, Indices, Mask
+from monitor.records import Array, Mask
+from monitor.tables.epochs import DAY, SINCE, from_count
 from monitor.tables.numbers import NumberReader, is_number
 from monitor.tables.options import ReadOptions
-from monitor.tables.zones import from_local
+from monitor.tables.zones import ZONE, from_named
 
 # How each month's name starts, in English and then in German, French, Spanish, Portuguese, Italian and Dutch.
 _MONTHS = [
@@ -31,17 +32,53 @@ _DATES = [
 ]
 # As Spanish, Korean, Chinese and Japanese spreadsheets write them. The last three put them before the hour.
 _HALVES = {"AM": r"[aA]\.\s?[mM]\.|오전|上午|午前", "PM": r"[pP]\.\s?[mM]\.|오후|下午|午後"}
-_HALF = "(?:{})".format("|".join([*_HALVES, *_HALVES.values()]))
+HALF = "(?:{})".format("|".join([*_HALVES, *_HALVES.values()]))
 _CLOCK = (
-    rf"(?:(?P<gap>T|[-_:,]?\s*)(?P<early>{_HALF}\s*)?(?P<hour>\d\d?)(?:(?P<colon>[:.-]?)(?P<minute>\d\d)"
-    rf"(?:(?P=colon)(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?)?(?P<half>\s*{_HALF})?)?"
+    rf"(?:(?P<gap>T|[-_:,]?\s*)(?P<early>{HALF}\s*)?(?P<hour>\d\d?)(?:(?P<colon>[:.-]?)(?P<minute>\d\d)"
+    rf"(?:(?P=colon)(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?)?(?P<half>\s*{HALF})?)?"
     r"(?:(?P<utc>\s*(?:Z|UTC|GMT))|(?P<lead>\s*(?:UTC|GMT)?)(?P<offset>[-+]\d\d(?::?\d\d)?))?"
 )
 _SHAPES = [(re.compile(date + _CLOCK, re.IGNORECASE), form) for date, form in _DATES]
-TIME_OF_DAY = re.compile(rf"({_HALF}\s*)?\d\d?:\d\d(:\d\d([.,]\d+)?)?(\s*{_HALF})?", re.IGNORECASE)
+_COMPACT = re.compile(
+    r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?(\.0)?"
+)
+_WEEKDAY = (
+    r"(?i:mon|tue|wed|thu|fri|sat|sun|mo|di|mi|do|fr|sa|so|lu|ma|me|je|ve|ju|vi|sá|gi|se|te|qu|wo|vr|za|zo)"
+    r"[^\W\d_]*(?:-feira)?\.?"
+)
+_HOURS = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?{HALF})?"
+_ZONE_AFTER = re.compile(rf"\s*[ (\[]({ZONE.pattern}|[A-Z]{{2,4}}T)[)\]]?$")
+# Other ways to write the same time, each with the usual one. Both Python and Polars must take the patterns.
+_RESPELLINGS = [
+    (re.compile(pattern), plain)
+    for pattern, plain in [
+        (r"\s+(?:(?:at|um|à|de|of|-)\s+)?", " "),
+        (r"(\d)(?:st|nd|rd|th)\b| Uhr$", r"\1"),
+        (rf"^{_WEEKDAY},? (\d+[-/.] ?\d+[-/.]|\d\d?[-/ .]*[^\W\d_]{{3}}|[^\W\d_]{{3,}}\.? \d)", r"\1"),
+        (rf" ?[(（](?:{_WEEKDAY}|[日月火水木金土]|(?:周|星期).)[)）]", ""),
+        (r"(\d),? (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,?( |$)", r"\1\2"),
+        (r"( \d\d?)[h时時](\d\d)分?$", r"\1:\2"),
+        (r"(\d)[时時](\d\d)分(\d\d)秒", r"\1:\2:\3"),
+        (r"( \d\d?:\d\d:\d\d):(\d{3})\b", r"\1.\2"),
+        # A name after an offset adds nothing.
+        (r"(:\d\d(?:\.\d+)? ?(?:GMT)?[-+]\d\d:?\d\d) ?(?:\(.*\)|\[.*\]|[A-Z]{3,5})$", r"\1"),
+        # The year last, as C writes it; and the clock first.
+        (rf"^([^\W\d_]+\.? \d\d?) ({_HOURS}(?: \S+)?) (\d{{4}})$", r"\1 \3 \2"),
+        (rf"^({_HOURS}),? (\S*\d[-/.]\S+|.* \d{{4}})$", r"\2 \1"),
+    ]
+]
+# The day that a spreadsheet gives to a bare time of day, and the time that it gives to a bare day.
+NO_DAY = r"^(?:1899-12-3[01]|1900-01-01|(?:12/30|30[./]12)[./]1899)[ T]"
+MIDNIGHT = r"[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)$"
+TIME_OF_DAY = re.compile(
+    rf"(?:{NO_DAY})?({HALF}\s*)?\d\d?(:\d\d(:\d\d([.,:]\d+)?)?|h\d\d|\.[0-5]\d\.[0-5]\d|(?=\s*{HALF}))(\s*{HALF})?"
+    rf"(Z| Uhr| ?(?:{ZONE.pattern})| ?[-–] ?\d\d?:\d\d)?",
+    re.IGNORECASE,
+)
+_END_OF_DAY = r"([ T_]|^\d{8})24((?:[:.]?00){0,2}(?:[.,]0+)?(?: ?[-+Z].*| [A-Z].*)?)$"
+_LONGEST = 80
 _PADDING = " \t\r\n\0\xa0"
 _MAX_SHAPES = 40
-_EXCEL_EPOCH_DAYS = 25569
 # 1900 to 2300. Outside it, a year was cut short or mistyped.
 _EARLIEST, _LATEST = -2.21e9, 1.05e10
 
@@ -53,6 +90,8 @@ class AmbiguousDates(TableError):
 class Times(NamedTuple):
     # NaN where a cell is not a time.
     seconds: Array
+    # Where they are UTC. The rest are as the wall clock showed them.
+    zoned: Mask
     # The order of day and month, where this column showed it.
     day_first: bool | None = None
 
@@ -64,61 +103,94 @@ class _Shape(NamedTuple):
 
 
 def looks_like_time(text: str) -> bool:
-    return _shape(text) is not None and not is_number(text)
+    return bool(_shape(text) or _shape(_respelled(text))) and not is_number(text)
 
 
-def numeric_unit(numbers: Array) -> float | None:
-    """Seconds per unit, where these could be times since 1970 or a spreadsheet's day numbers."""
-    middle = float(np.median(numbers))
-    if 20_000 < middle < 80_000:
-        return 86400.0
-    return next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 3e8 < middle * unit < 5e9), None)
+def is_compact(text: str) -> bool:
+    """Whether a number is a date, with or without a time, as 202603132200 is."""
+    return bool(_COMPACT.fullmatch(text))
 
 
-def read_times(column: pl.Series, place: str, options: ReadOptions, keys: Indices | None = None) -> Times:
-    """`keys` tells apart the series that a long file interleaves."""
-    day_first = None
+def read_times(column: pl.Series, place: str, options: ReadOptions, notes: list[str]) -> Times:
+    """Times that state no zone are left on their wall clock."""
     if column.dtype.is_temporal():
         zoned = np.full(len(column), getattr(column.dtype, "time_zone", None) is not None)
-        seconds = _epoch_seconds(column if column.dtype == pl.Datetime else column.cast(pl.Datetime("us")))
-    else:
-        text = column.cast(pl.String)
-        # Stripping copies the column, so it is done only where needed.
-        if text.str.contains(f"^[{_PADDING}]|[{_PADDING}]$").any():
-            text = text.str.strip_chars(_PADDING)
-        sample = [cell for cell in text.head(1000).drop_nulls().head(20) if cell]
-        if options.time_format or 2 * sum(_shape(cell) is not None for cell in sample) > len(sample):
-            seconds, zoned, day_first = _from_text(text, place, options)
-        else:
-            seconds, zoned = _from_numbers(text, place, options)
-    if options.timezone and not zoned.all():
-        local = ~zoned & np.isfinite(seconds)
-        seconds[local] = from_local(
-            seconds[local], options.timezone, None if keys is None else keys[local], place
-        )
-    return Times(seconds, day_first)
+        moments = column if column.dtype == pl.Datetime else column.cast(pl.Datetime("us"))
+        return Times(_epoch_seconds(moments), zoned)
+    text = column.cast(pl.String)
+    # Stripping copies the column, so it is done only where needed.
+    if text.str.contains(f"^[{_PADDING}]|[{_PADDING}]$").any():
+        text = text.str.strip_chars(_PADDING)
+    if options.time_format and not SINCE.search(options.time_format):
+        return _from_format(text, options.time_format, place, options)
+    filled = text.drop_nulls()
+    sample = [cell for cell in (*filled.gather_every(max(len(filled) // 50, 1)), *filled.tail(1)) if cell]
+    if options.time_format or 2 * sum(is_compact(cell) or looks_like_time(cell) for cell in sample) <= len(
+        sample
+    ):
+        return _from_numbers(text, place, options, notes)
+    if all(_shape(cell) or not looks_like_time(cell) for cell in sample):
+        return _from_text(text.str.strip_suffix(".0") if is_compact(sample[0]) else text, place, options)
+    for pattern, plain in _RESPELLINGS:
+        if any(map(pattern.search, sample)):
+            sample = [pattern.sub(plain, cell) for cell in sample]
+            text = text.str.replace_all(pattern.pattern, re.sub(r"\\(\d)", r"${\1}", plain))
+    zones = text.str.extract(_ZONE_AFTER.pattern)
+    return _in_zones(
+        _from_text(text.str.replace(_ZONE_AFTER.pattern, ""), place, options), zones, place, options
+    )
+
+
+def _respelled(text: str) -> str:
+    if len(text) > _LONGEST or not re.search(r"\d\D+\d", text):
+        return text
+    for pattern, plain in _RESPELLINGS:
+        text = pattern.sub(plain, text)
+    return _ZONE_AFTER.sub("", text)
+
+
+def _in_zones(times: Times, zones: pl.Series, place: str, options: ReadOptions) -> Times:
+    for name in zones.drop_nulls().unique():
+        if (rows := (zones == name).fill_null(False).to_numpy() & np.isfinite(times.seconds)).any():
+            times.seconds[rows] = from_named(times.seconds[rows], name, options.timezone, None, place)
+            times.zoned[rows] = True
+    return times
+
+
+def _from_format(text: pl.Series, form: str, place: str, options: ReadOptions) -> Times:
+    # Polars passes over a zone's name, whether the format has %Z or the name itself.
+    form = re.sub(rf"(?<= )(?:{ZONE.pattern})(?= |$)", "%Z", form.replace(".%f", "%.f"))
+    zones = None
+    if "%Z" in form:
+        after = r"\s+\S+" * len(form.partition("%Z")[2].partition(" ")[2].split())
+        pattern = rf"\s*[(\[]?([A-Za-z][\w/:+-]*|[-+][\d:]+)[)\]]?({after})$"
+        zones, text = text.str.extract(pattern), text.str.replace(pattern, "$2")
+        form = re.sub(r"\s*[(\[]?%Z[)\]]?", "", form)
+    zoned = "z" in form or "%s" in form or form.endswith("Z")
+    try:
+        times = Times(_strptime(text, form), np.full(len(text), zoned))
+    except pl.exceptions.PolarsError as error:
+        raise TableError(f"--time-format {options.time_format!r}: {str(error).splitlines()[0]}") from None
+    return times if zones is None or zoned else _in_zones(times, zones, place, options)
 
 
 def _epoch_seconds(moments: pl.Series) -> Array:
     return np.asarray(moments.dt.epoch("us").to_numpy() / 1e6, np.float64)
 
 
-def _from_numbers(text: pl.Series, place: str, options: ReadOptions) -> tuple[Array, Mask]:
-    numbers = NumberReader(place, {"time": "time"}, options.decimal, ".").read(text.to_frame("time"))[:, 0]
-    if not (known := np.isfinite(numbers)).any():
-        example = next(iter(text.drop_nulls()), "")
-        raise TableError(f"{place}: {example!r} is not a time that pcamon knows; pass --time-format")
+def _from_numbers(text: pl.Series, place: str, options: ReadOptions, notes: list[str]) -> Times:
+    reader = NumberReader(place, {"time": "time"}, options.decimal, ".")
+    numbers = reader.read(text.to_frame("time"))[:, 0]
+    if not (known := np.isfinite(numbers)).any() and text.count():
+        raise TableError(
+            f"{place}: {text.drop_nulls()[0]!r} is not a time that pcamon knows; pass --time-format"
+        )
     numbers[~known] = np.nan
-    unit = numeric_unit(numbers[known])
-    if unit == 86400:
-        # Day numbers are often saved to five or six decimals, which is not quite to the second.
-        seconds = (numbers - _EXCEL_EPOCH_DAYS) * 86400
-        steps = np.abs(np.diff(seconds[known]))
-        fast = ((steps > 0) & (steps < 0.8)).any()
-        return np.round(seconds, 3 if fast else 0), np.zeros(len(text), bool)
-    seconds = numbers / round(1 / (unit or 1))
+    seconds, zoned = (
+        from_count(numbers, options.time_format, place, notes) if known.any() else (numbers, False)
+    )
     seconds[(seconds < _EARLIEST) | (seconds > _LATEST)] = np.nan
-    return seconds, np.ones(len(text), bool)
+    return Times(seconds, np.full(len(text), zoned))
 
 
 def _shape(text: str) -> _Shape | None:
@@ -130,7 +202,7 @@ def _shape(text: str) -> _Shape | None:
             continue
         clock = ""
         if part["hour"]:
-            early, late = (re.sub(f"(?i){_HALF}", "%p", part[side]) for side in ("early", "half"))
+            early, late = (re.sub(f"(?i){HALF}", "%p", part[side]) for side in ("early", "half"))
             clock = part["gap"] + early + ("%I" if early or late else "%H")
             clock += part["colon"] + "%M" if part["minute"] else ""
             clock += part["colon"] + "%S" if part["second"] else ""
@@ -141,16 +213,10 @@ def _shape(text: str) -> _Shape | None:
     return None
 
 
-def _from_text(text: pl.Series, place: str, options: ReadOptions) -> tuple[Array, Mask, bool | None]:
-    if options.time_format:
-        form = options.time_format.replace(".%f", "%.f")
-        try:
-            return _strptime(text, form), np.full(len(text), "z" in form or "%s" in form), None
-        except pl.exceptions.PolarsError as error:
-            raise TableError(f"--time-format {options.time_format!r}: {str(error).splitlines()[0]}") from None
-    example, date = next((cell, shape.date) for cell in text.head(1000) if cell and (shape := _shape(cell)))
+def _from_text(text: pl.Series, place: str, options: ReadOptions) -> Times:
+    example, date = next(((cell, shape.date) for cell in text if cell and (shape := _shape(cell))), ("", ""))
     if "DM" not in date:
-        return *_parse(text, date, date), None
+        return Times(*_parse(text, date, date))
 
     orders = [True, False] if options.day_first is None else [options.day_first]
     forms = {
@@ -174,7 +240,7 @@ def _from_text(text: pl.Series, place: str, options: ReadOptions) -> tuple[Array
         raise AmbiguousDates(
             f"{place}: {example!r} could be day-first or month-first; pass --day-first or --month-first"
         )
-    return *_parse(text, date, forms[best]), None if tie else best
+    return Times(*_parse(text, date, forms[best]), None if tie else best)
 
 
 def _parse(text: pl.Series, date: str, date_form: str) -> tuple[Array, Mask]:
@@ -194,6 +260,17 @@ def _parse(text: pl.Series, date: str, date_form: str) -> tuple[Array, Mask]:
 
 
 def _strptime(text: pl.Series, form: str) -> Array:
+    seconds = _by_polars(text, form)
+    if "%H" in form and (unread := np.isnan(seconds)).any():
+        # 24:00 ends a day.
+        rest = text.filter(unread)
+        if (ends := rest.str.contains(_END_OF_DAY).fill_null(False)).any():
+            starts = rest.filter(ends).str.replace(_END_OF_DAY, "${1}00${2}")
+            seconds[np.flatnonzero(unread)[ends.to_numpy()]] = _by_polars(starts, form) + DAY
+    return seconds
+
+
+def _by_polars(text: pl.Series, form: str) -> Array:
     if ("%H" in form or "%I" in form) and "%M" not in form:
         # Polars takes no hour without a minute.
         text, form = text + " 00", form + " %M"

@@ -6,66 +6,71 @@ import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import Array, Indices, Table, tag_key
+from monitor.records import Array, Indices, Table, name_some
 from monitor.tables.content import Content
-from monitor.tables.meanings import Meaning, interpret, is_text, tell
+from monitor.tables.dates import Times
+from monitor.tables.meanings import Meaning, interpret, is_text, mixed_units, tell
 from monitor.tables.options import ANY_TEXT, ReadOptions
 from monitor.tables.resampling import Changes, from_changes
+from monitor.tables.series import Series, find_series
+from monitor.tables.timing import in_utc
 from monitor.tables.words import counted, tidy
 
 # WinCC logs its own starts and stops as $RT_OFF$ and the like.
 _SYSTEM_ROW = re.compile(r"\$\w+\$")
 
 
-def tag_numbers(content: Content) -> tuple[list[str], Indices]:
-    """The tags in the order met, each under its first spelling, and the tag of each row."""
-    assert content.roles.tag is not None
-    cells = content.cells[content.roles.tag].cast(pl.String).fill_null("")
-    numbers: dict[str, int] = {}
-    tags: list[str] = []
-    by_spelling = {}
-    for written in cells.unique(maintain_order=True):
-        name = tidy(written)
-        if tag_key(name) not in numbers:
-            numbers[tag_key(name)] = len(tags)
-            tags.append(name)
-        by_spelling[written] = numbers[tag_key(name)]
-    return tags, cells.replace_strict(by_spelling, return_dtype=pl.Int64).to_numpy()
-
-
-def long_table(parts: list[tuple[Content, Array]], options: ReadOptions) -> Table:
+def long_table(parts: list[tuple[Content, Times]], options: ReadOptions) -> Table:
     """All sheets pass through one assembler, so a value holds from one file into the next."""
-    outline = Table([], np.empty(0))
-    changes = [_changes(content, times, outline) for content, times in parts]
+    outline, changes = Table([], np.empty(0)), []
+    all_series = find_series([content for content, _ in parts], [times.seconds for _, times in parts])
+    for (content, times), series in zip(parts, all_series, strict=True):
+        seconds = in_utc(content, times, series.numbers)
+        _account(content, series, outline)
+        changes += [_changes(content, at, seconds, series, outline) for at in content.columns]
     if not outline.tags:
         raise TableError(f"{parts[0][0].sheet.place} has no tag with numbers")
     outline.set_aside = {name: why for name, why in outline.set_aside.items() if name not in outline.tags}
     return from_changes(outline, Changes(*map(np.concatenate, zip(*changes, strict=True))), options)
 
 
-def _changes(content: Content, times: Array, outline: Table) -> Changes:
-    """Also adds the sheet's tags, units and notes to `outline`."""
-    tags, numbers = tag_numbers(content)
-    values = content.values[:, 0]
-    sensors = []
-    for tag in tags:
-        if _SYSTEM_ROW.fullmatch(tag):
-            outline.set_aside[tag] = "a message of the logger"
-        elif tag:
-            sensors.append(tag)
+def _account(content: Content, series: Series, outline: Table) -> None:
+    """Says in `outline` what became of the columns and rows that are no readings."""
+    roles, tags = content.roles, series.tags
+    used, reasons = {*roles.time, *series.columns, *content.columns, roles.unit}, roles.reasons(content.sheet)
+    for at, name in enumerate(content.sheet.names):
+        if at not in used and (name or at in reasons or at in roles.texts):
+            outline.set_aside[content.name(at)] = reasons.get(at, "not the time, tag or value of a reading")
+    outline.set_aside |= dict.fromkeys(filter(_SYSTEM_ROW.fullmatch, tags), "a message of the logger")
+    notes = list(content.notes)
+    if series.columns != roles.tags:
+        notes.append(f"Named the tags by {name_some([content.name(at) for at in series.columns])}.")
     if "" in tags:
-        outline.notes.append(
-            f"Left out {counted(int((numbers == tags.index('')).sum()), 'row')} without a tag."
+        notes.append(
+            f"Left out {counted(int((series.numbers == tags.index('')).sum()), 'row')} without a tag."
         )
-    outline.tags += [tag for tag, at in zip(sensors, outline.find(sensors), strict=True) if at is None]
-    columns = np.array([-1 if at is None else at for at in outline.find(tags)])[numbers]
-    if content.roles.unit is not None:
+    outline.notes += [note for note in notes if note not in outline.notes]
+
+
+def _changes(content: Content, at: int, times: Array, series: Series, outline: Table) -> Changes:
+    """Of one column of values. Also adds its tags and their units to `outline`."""
+    values = content.values[:, content.columns.index(at)]
+    suffix = f".{content.name(at)}" if len(content.columns) > 1 else ""
+    tags = [tag + suffix if tag and not _SYSTEM_ROW.fullmatch(tag) else "" for tag in series.tags]
+    outline.tags += [
+        tag for tag, known in zip(tags, outline.find(tags), strict=True) if tag and known is None
+    ]
+    columns = np.array([-1 if known is None else known for known in outline.find(tags)])[series.numbers]
+    if suffix and at in content.sheet.units:
+        outline.units |= {tag: content.sheet.units[at] for tag in tags if tag}
+    if content.roles.unit is not None and content.roles.unit not in series.columns:
         units = pl.DataFrame({"tag": columns, "unit": content.cells[content.roles.unit].cast(pl.String)})
-        for at, unit in units.drop_nulls().unique(maintain_order=True).iter_rows():
-            if at >= 0 and tidy(unit):
-                outline.units.setdefault(outline.tags[at], tidy(unit))
-    outline.notes += content.notes
-    tell(outline, _interpret(content, content.columns[0], values, columns, outline.tags))
+        for column, written in units.drop_nulls().unique(maintain_order=True).iter_rows():
+            if column >= 0 and (unit := tidy(written)):
+                tag = outline.tags[column]
+                if (first := outline.units.setdefault(tag, unit)).casefold() != unit.casefold():
+                    raise mixed_units(f"{content.sheet.place}, tag {tag!r}", first, unit)
+    tell(outline, _interpret(content, at, values, columns, outline.tags))
     used = columns >= 0
     return Changes(times[used], columns[used], values[used])
 

@@ -72,10 +72,14 @@ def _unit(values: Array, quantities: pl.DataFrame, place: str, missing: Counter[
     if 2 * counts.total() > np.isfinite(values).sum():
         unit = counts.most_common(1)[0][0]
         if others := [other for other in counts if other != unit and UNIT.fullmatch(other)]:
-            raise TableError(f"{place} has values in {unit} and in {others[0]}; export them in one unit")
+            raise mixed_units(place, unit, others[0])
     values[quantities.filter(pl.col("unit").ne_missing(unit))["row"].to_numpy()] = BAD
     missing.update({f"... {other}": count for other, count in counts.items() if other != unit})
     return unit
+
+
+def mixed_units(place: str, one: str, other: str) -> TableError:
+    return TableError(f"{place} has values in {one} and in {other}; export them in one unit")
 
 
 def is_text(name: str, values: Array, meaning: Meaning, statuses: set[str]) -> bool:
@@ -90,7 +94,9 @@ def is_text(name: str, values: Array, meaning: Meaning, statuses: set[str]) -> b
         return 2 * n_others >= words.total()
     if n_others > len(numbers) and len(others) > _FEW_WORDS:
         return True
-    if LABEL_NAME.fullmatch(plain(name)) and not (numbers % 1).any():
+    if (numbers % 1).any():
+        return False
+    if LABEL_NAME.fullmatch(plain(name)):
         return True
     # A grade lasts, whereas a mistyped reading comes once.
     lasting = any(words[word] > 1 for word in codes)

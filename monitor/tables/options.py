@@ -1,6 +1,7 @@
 """What a user can say about how to read a file."""
 
 import codecs
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta, tzinfo
@@ -20,11 +21,13 @@ Duration = str | timedelta | float
 Columns = str | Sequence[str] | None
 
 ANY_TEXT = "*"
-COLUMN_OPTIONS = ("time_column",)
+# In place of a column's name or a row's number: there is none.
+NONE = "none"
+COLUMN_OPTIONS = ("time_column", "tag_column", "value_column", "quality_column")
 # These describe a file, and so may differ from one file to the next.
 FILE_OPTIONS = (
     *COLUMN_OPTIONS,
-    *("day_first", "timezone", "time_format", "decimal", "encoding", "sheet", "good_quality"),
+    *("header_row", "day_first", "timezone", "time_format", "decimal", "encoding", "sheet", "good_quality"),
 )
 
 
@@ -34,7 +37,12 @@ class ReadOptions:
 
     day_first: bool | None = None
     timezone: str | None = None
+    # Counted from 1: a number, a range such as "3-4", or "none".
+    header_row: int | str | None = None
     time_column: Columns = None
+    tag_column: Columns = None
+    value_column: Columns = None
+    quality_column: Columns = None
     time_format: str | None = None
     decimal: str | None = None
     encoding: str | None = None
@@ -57,6 +65,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         # A slip in an option is told before a long file is read.
         self.zone()
+        self.header()
         self.window()
         self.skipped()
         seconds(self.max_age)
@@ -105,6 +114,17 @@ class ReadOptions:
             raise InputError(
                 f"--timezone {self.timezone!r} is unknown; give a name such as Europe/Berlin"
             ) from None
+
+    def header(self) -> range | None:
+        """Its rows, counted from 0."""
+        if self.header_row is None:
+            return None
+        if (given := str(self.header_row).strip().lower()) in (NONE, "0"):
+            return range(0)
+        ends = re.fullmatch(r"([1-9]\d{0,5})(?:-(\d{1,6}))?", given)
+        if not ends or not (rows := range(int(ends[1]) - 1, int(ends[2] or ends[1]))):
+            raise InputError(f"--header-row is {self.header_row!r}; give a line such as 3, or 3-4, or none")
+        return rows
 
     def good_codes(self) -> list[str]:
         codes = [self.good_quality] if isinstance(self.good_quality, str | int) else self.good_quality

@@ -50,7 +50,7 @@ def drop_repeats(table: Table) -> Table:
     if len(clashes := times[1:][times[1:] == times[:-1]]):
         cure = "If the clocks went back then, pass --timezone."
         if 2 * len(clashes) >= len(times):
-            cure = "If each row is a reading of one tag, name those columns `tag` and `value`."
+            cure = "If each row is a reading of one tag, pass --tag-column."
         note = (
             f"Kept {counted(len(clashes), 'row')} with the time of another but other values, first at "
             f"{format_time(clashes[0])}. {cure}"
@@ -67,6 +67,12 @@ def combine(tables: list[Table], places: list[str]) -> Table:
     groups: dict[frozenset[str], list[Table]] = {}
     for table in tables:
         groups.setdefault(frozenset(map(tag_key, table.tags)), []).append(table)
+    if len(groups) > 1 and len(set(places)) > 1:
+        everywhere = frozenset.intersection(*groups)
+        partial = {
+            tag_key(tag): tag for table in tables for tag in table.tags if tag_key(tag) not in everywhere
+        }
+        tables[-1].notes.append(f"Not every file has {name_some(list(partial.values()))}.")
     if tables[0].times is None:
         if len(groups) > 1 and not frozenset.intersection(*groups):
             raise TableError(f"{name_some(places)} have different tags, and no times to join them by")
@@ -88,13 +94,6 @@ def _frame(tables: list[Table], n_rows: int) -> Table:
         whole.set_aside |= table.set_aside
         whole.notes += [note for note in table.notes if note not in whole.notes]
     whole.set_aside = {name: why for name, why in whole.set_aside.items() if name not in whole.tags}
-    if partial := [
-        tag
-        for table in tables
-        for tag, at in zip(whole.tags, table.find(whole.tags), strict=True)
-        if at is None
-    ]:
-        whole.notes.append(f"Not every file has {name_some(list(dict.fromkeys(partial)))}.")
     whole.values = np.full((n_rows, len(whole.tags)), np.nan)
     return whole
 

@@ -18,7 +18,7 @@ from monitor.times import format_duration, format_time
 _BATCH = 200_000
 _MAX_CELLS = 1_000_000_000
 # So many second values may be corrections. Many more are another series under the same name.
-_FEW_CLASHES = 20
+_FEW_CLASHES = 3
 _ROUND_PERIODS = np.array(
     [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30]
     + [60 * minutes for minutes in (1, 2, 3, 4, 5, 6, 10, 15, 20, 30, 60, 120, 240, 360, 480, 720, 1440)]
@@ -49,7 +49,7 @@ def from_changes(outline: Table, changes: Changes, options: ReadOptions) -> Tabl
         if len(clashes) > max(_FEW_CLASHES, len(times) / 4):
             raise TableError(
                 f"a tag has two values {where}; if another column, such as the machine, tells them apart, "
-                "make it part of the tag's name, and if the clocks went back, pass --timezone"
+                "name it and the tag's with --tag-column, and if the clocks went back, pass --timezone"
             )
         outline.notes.append(
             f"A tag has two values {where}; the later line counts. If the clocks went back, pass --timezone."

@@ -7,7 +7,8 @@ import polars as pl
 
 from monitor.errors import TableError
 from monitor.records import TagIndex, name_some
-from monitor.tables.options import DEFAULTS, ReadOptions
+from monitor.tables.layout import Layout
+from monitor.tables.options import DEFAULTS, NONE, ReadOptions
 from monitor.tables.words import default_name
 
 
@@ -22,6 +23,9 @@ class RawSheet:
     # By column number.
     units: dict[int, str] = field(default_factory=dict)
     has_header: bool = True
+    # The cells of the header and under it, and the time zone that a title states.
+    heading: frozenset[str] = frozenset()
+    zone: str | None = None
     # A guess will do.
     n_rows: int = 0
     # Made for people to read, so it may hold empty rows, totals and a footer.
@@ -40,6 +44,12 @@ class RawSheet:
     # As they apply to this sheet.
     options: ReadOptions = DEFAULTS
 
+    @classmethod
+    def of(cls, place: str, layout: Layout, blocks: Iterator[pl.DataFrame], n_rows: int) -> "RawSheet":
+        sheet = cls(place, layout.names, blocks, layout.units, layout.has_header, layout.heading, layout.zone)
+        sheet.n_rows, sheet.notes = n_rows, layout.notes
+        return sheet
+
     def name(self, column: int) -> str:
         return self.names[column] or default_name(column)
 
@@ -55,6 +65,8 @@ class RawSheet:
         columns = []
         for name in self.options.columns(option):
             if (at := self.find(name)) is None:
+                if name.casefold() == NONE:
+                    continue
                 raise TableError(f"{self.place} has no column {name!r}; it has {name_some(self.names)}")
             columns.append(at)
         return columns

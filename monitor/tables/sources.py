@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,12 +14,13 @@ import polars as pl
 from monitor.errors import TableError
 from monitor.records import name_some
 from monitor.storage.recording import check_version
-from monitor.tables.options import COLUMN_OPTIONS, ReadOptions, names_file
+from monitor.tables.options import COLUMN_OPTIONS, NONE, ReadOptions, names_file
 from monitor.tables.sheet import RawSheet, numbered
 from monitor.tables.text import text_sheet
 from monitor.tables.words import tidy
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MARKUP = re.compile(rb"(?i)[\s\xbb\xbf\xef\xfe\xff]*<(\?xml|!doctype|html|head|meta|style|body|div|table)\b")
 _PARQUET_CELLS = 8_000_000
 
 
@@ -48,7 +50,11 @@ def open_files(
         for sheet in _open(path, applying, report, sum(sizes[:number])):
             # A column that is named for all the files is meant for those that have it.
             had: dict[str, Any] = {
-                option: [name for name in options.columns(option) if sheet.find(name) is not None]
+                option: [
+                    name
+                    for name in options.columns(option)
+                    if name.casefold() == NONE or sheet.find(name) is not None
+                ]
                 for option in COLUMN_OPTIONS
             }
             unmet -= {name for names in had.values() for name in names}
@@ -102,7 +108,11 @@ def _sheet(file: io.BufferedReader, path: Path, options: ReadOptions) -> RawShee
     if magic in _WORKBOOKS:
         from monitor.tables.workbook import workbook_sheet
 
-        return workbook_sheet(file, str(path), options.sheet)
+        return workbook_sheet(file, str(path), options)
+    if _MARKUP.match(file.peek(256)[:256].replace(b"\0", b"")):
+        from monitor.tables.workbook import markup_sheet
+
+        return markup_sheet(file, str(path), options)
     stream = cast(BinaryIO, gzip.GzipFile(fileobj=file)) if magic.startswith(b"\x1f\x8b") else file
     return text_sheet(stream, str(path), path.stat().st_size, options)
 

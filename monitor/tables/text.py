@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import polars as pl
 
 from monitor.errors import TableError
+from monitor.tables.decoration import new_header
 from monitor.tables.layout import HEAD_ROWS, find_layout
 from monitor.tables.lines import read_lines
 from monitor.tables.numbers import is_number
@@ -34,25 +35,21 @@ def text_sheet(file: BinaryIO, place: str, size: int, options: ReadOptions) -> R
     blocks = read_lines(file, place, options.encoding, notes)
     # Two, because a last line without a line end is a block of its own.
     first = b"".join(itertools.islice(blocks, 2)).removeprefix(codecs.BOM_UTF8)
-    lines = list(itertools.islice(io.BytesIO(first), HEAD_ROWS))
-    separator = _separator([line.decode(errors="replace") for line in lines])
-    reader = _split(map(_spaces_to_tabs, lines) if separator == _SPACES else lines, separator)
+    header = options.header()
+    top = header.start if header else 0
+    lines = list(itertools.islice(io.BytesIO(first), top + HEAD_ROWS))
+    separator = _separator([line.decode(errors="replace") for line in lines[top:]])
+    reader = _split(map(_spaces_to_tabs, lines[top:]) if separator == _SPACES else lines[top:], separator)
+    head = [([line.decode(errors="replace")], at + 1) for at, line in enumerate(lines[:top])]
     try:
-        head = [(row, reader.line_num) for row in reader]
+        head += [(row, top + reader.line_num) for row in reader]
     except csv.Error as error:
         raise TableError(f"{place} is not a table: {error}") from None
-    layout = find_layout([row for row, _ in head], place)
+    layout = find_layout([row for row, _ in head], place, header)
     skipped = head[layout.start - 1][1] if layout.start else 0
-    sheet = RawSheet(
-        place,
-        layout.names,
-        iter(()),
-        layout.units,
-        layout.has_header,
-        n_rows=size * first.count(b"\n") // len(first),
-        usual_decimal="," if separator == ";" else None,
-        notes=notes,
-    )
+    sheet = RawSheet.of(place, layout, iter(()), size * first.count(b"\n") // len(first))
+    notes += sheet.notes
+    sheet.notes, sheet.usual_decimal = notes, "," if separator == ";" else None
     later = _joined(blocks, len(layout.names) // _COLUMNS_PER_BLOCK + 1)
     body = itertools.chain([first[sum(map(len, lines[:skipped])) :]], later)
     sheet.blocks = _frames(body, separator, skipped, sheet)
@@ -76,10 +73,13 @@ def _split(lines: Iterable[bytes], separator: str) -> "Reader":
 def _separator(lines: list[str]) -> str:
     """A comma may be a decimal mark and a space may be padding, so they are tried last."""
     filled = [line for line in _QUOTED.sub("0", "".join(lines)).split("\n") if line.strip()]
-    body = filled[len(filled) // 2 :][:30]
-    for separator in ";\t|,":
-        if 2 * sum(separator in line for line in body) > len(body):
-            return _SPACES if separator == "," and _is_spaced(body[0]) else separator
+    # The later half is past most titles, and the last lines of values are past the longest.
+    last = [line for line in filled[-10:] if len(re.findall(r"[,;\t|] *[-+]?\d", line)) > 1]
+    for body in (filled[len(filled) // 2 :][:30], last if len(last) > 2 else []):
+        for separator in ";\t|,":
+            if 2 * sum(separator in line for line in body) > len(body):
+                example = next(line for line in body if separator in line)
+                return _SPACES if separator == "," and _is_spaced(example) else separator
     return _SPACES
 
 
@@ -105,6 +105,9 @@ def _frames(blocks: Iterator[bytes], separator: str, line: int, sheet: RawSheet)
         frame = _parse(block, separator, line, sheet)
         spare = frame.drop_in_place(str(width))
         if spare.count() and len(over := (spare.str.strip_chars() != "").arg_true()):
+            cells = [cell.strip() for cell in (*frame.cast(pl.String).row(over[0]), spare[over[0]]) if cell]
+            if 2 * len(set(sheet.names) & set(cells)) >= width and not any(map(is_number, cells)):
+                raise new_header(sheet.place, cells)
             raise TableError(
                 f"{sheet.place}: line {line + over[0] + 1} has more than the {width} columns of the header; "
                 f"a value that holds {separator!r} needs quotes"

@@ -8,6 +8,7 @@ import polars as pl
 from monitor.errors import TableError
 from monitor.records import Array, Table, name_some, to_code
 from monitor.tables.content import Content
+from monitor.tables.epochs import DAY
 from monitor.tables.matrix import keep_columns
 from monitor.tables.meanings import interpret, is_text, tell
 from monitor.tables.options import ANY_TEXT
@@ -15,13 +16,14 @@ from monitor.tables.words import COUNTER_NAME, TIME_NAME, plain, refuse_repeats
 
 # Fewer rising values than these may well be the settings of an experiment.
 _LONG_COUNT = 30
+_LABELS = ("text", "times without a date")
 
 
 def wide_table(content: Content, times: Array | None) -> Table:
     """This uses up `content.values`."""
     sheet, values = content.sheet, content.values
     reasons = {at: "text" for at in content.roles.texts if at not in content.columns}
-    reasons |= {at: f"the quality of {content.name(owner)}" for owner, at in content.roles.qualities.items()}
+    reasons |= content.roles.reasons(sheet)
     sensors: dict[str, int] = {}
     kept, counter = [], None
     meanings = {
@@ -52,6 +54,7 @@ def wide_table(content: Content, times: Array | None) -> Table:
         ):
             continue
         if name in sensors and np.array_equal(column, values[:, sensors[name]], equal_nan=True):
+            content.notes.append(f"{name} is there twice with the same values, and was read once.")
             continue
         text = is_text(name, column, meanings[at], statuses)
         if text and ANY_TEXT in sheet.options.text_tags:
@@ -77,8 +80,11 @@ def wide_table(content: Content, times: Array | None) -> Table:
         raise TableError(f"{sheet.place} has no column of sensor values, only {others}")
     refuse_repeats(tags, sheet.place)
 
+    if times is not None and sheet.is_file and not sheet.options.tag_column:
+        _refuse_stacked(content, times, [at for at in content.cells if reasons.get(at) == "text"])
+
     labels = None
-    if named := [at for at in sorted(reasons) if at in content.cells and reasons[at] == "text"]:
+    if named := [at for at in sorted(reasons) if at in content.cells and reasons[at] in _LABELS]:
         labels = content.cells[named[0]].cast(pl.String).str.strip_chars().fill_null("").to_list()
     elif counter is not None:
         labels = [f"{number:.15g}" for number in values[:, counter].tolist()]
@@ -99,6 +105,22 @@ def wide_table(content: Content, times: Array | None) -> Table:
     return table
 
 
+def _refuse_stacked(content: Content, times: Array, texts: list[int]) -> None:
+    """Rows of several machines, one under the other, would be taken for samples of one."""
+    if not texts or not (times % DAY).any() or (np.diff(times) > 0).all():
+        return
+    n_times = len(np.unique(times))
+    for at in texts:
+        rows = pl.DataFrame({"time": times, "text": content.cells[at]})
+        few = rows["text"].n_unique() <= min(n_times, len(times) / 3)
+        if few and 1.5 * n_times < rows.n_unique() > 0.95 * len(times):
+            raise TableError(
+                f"{content.sheet.place} has a row for each {content.name(at)} at one time; pass --tag-column "
+                f"{content.name(at)!r} to give each its own tags, "
+                "or --tag-column none to keep the rows as they are"
+            )
+
+
 def _counts_rows(column: Array, name: str | None, first: bool) -> str | None:
     """Why the column only says which row this is, if so. A short run of 1, 2, 3 may be real data."""
     named = name is not None and COUNTER_NAME.fullmatch(plain(name)) and (first or bool(name))
@@ -112,7 +134,11 @@ def _counts_rows(column: Array, name: str | None, first: bool) -> str | None:
     if len(column) < 3:
         return None
     if elapsed:
-        return "elapsed time" if len(column) >= _LONG_COUNT and np.mean(steps > 0) > 0.9 else None
+        return (
+            "elapsed time"
+            if (len(column) >= _LONG_COUNT or column.min() > 5e5) and np.mean(steps > 0) > 0.9
+            else None
+        )
     if named:
         counts = np.mean(np.abs(steps) == 1) > 0.8 or len(column) >= _LONG_COUNT
         counts &= max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9

@@ -9,44 +9,52 @@ from monitor.errors import TableError
 from monitor.records import name_some
 
 
-def _any_of(words: str) -> re.Pattern[str]:
+def any_of(words: str) -> re.Pattern[str]:
     return re.compile(f"(?:{words})", re.IGNORECASE)
 
 
-GOOD = _any_of(r"good.*|ok\.?|true|valid|normal|gut|bon|bueno|bom|хорош..|好|良好|正常")
-TOTAL = _any_of(
+GOOD = any_of(r"good.*|ok\.?|true|valid|normal|gut|bon|bueno|bom|хорош..|好|良好|正常")
+TOTAL = any_of(
     r"((grand |sub)?totals?|sum|summe|gesamt|average|avg|mean|median|mittelwert|(min|max)(imum|\.)?"
     r"|std?\.? ?dev\.?|standard deviation|合计|总计|平均值?|最[大小]值|标准差):?"
 )
-UNIT = _any_of(
+UNIT = any_of(
     r"[\[(].*[\])]|.*[°%/³²µμ℃].*|[kmgh]?(pa|bar|w|wh|v|a|g|l|m|hz|j|n|s)[ag]?|psi[ag]?|deg ?[cfk]?"
-    r"|[cfkht-]|rpm|pp[mb]|[kmg]?scmh|[gl]pm|m3|cm|ph|mol|min"
+    r"|[cfkht-]|[mk][vamsl]|[kmg]?va[r]?|ntu|ft|lbs?|gal|sec|hrs?|cp|cst|brix|db|lux|ohms?|mmhg|atm|torr|rpm|pp[mb]|[kmg]?scmh|[gl]pm|m3|cm|ph|mol|min"
 )
 
 # These are matched against `plain` names.
-TIME_NAME = _any_of(
+TIME_NAME = any_of(
     r"(utc|local|sample|event|source|unix|epoch)?(date|time|datetime|timestamp|timestring|tstamp|ts|epoch)"
     r"(utc|local|s|sec|ms|us|ns|min|h)?|zeit|zeitstempel|datum|uhrzeit|fecha|hora|heure|время|дата|时间|日期"
     r"|時間|時刻|日時|시간"
 )
-COUNTER_NAME = _any_of(
+COUNTER_NAME = any_of(
     r"|unnamed\d*|index|idx|id|no|nr|num|number|counter|seq|year|序号|编号"
     r"|(row|record|sample|obs|observation|line|run|case)(s|no|nr|num|number|id|index|names?)?"
 )
-LABEL_NAME = _any_of(
+LABEL_NAME = any_of(
     r".*(grade|product|produkt|recipe|batch|lot|charge|material|sku|sorte|type|mode)(code|id|name|no|nr|number)?"
 )
-TAG_NAME = _any_of(
+TAG_NAME = any_of(
     r"(tag|var|variable|point|item|sensor|signal|channel|parameter|metric)(name|id|path)?"
-    r"|name|field|messstelle|тег|параметр|位号|测点|变量|标签"
+    r"|name|field|attribute|analyte|messstelle|тег|параметр|位号|测点|变量|标签"
 )
-VALUE_NAME = _any_of(
-    r"(var|tag|num|numeric|float)?value|val|v|reading|(mess)?wert|valor|valeur|数?值|значение"
+# Of what a tag belongs to, in a long file.
+SOURCE_NAME = any_of(
+    r"(measurement|device|machine|asset|equipment|host|station|site|plant|line|area|location|node|pump|meter"
+    r"|instrument|sensor|element|object|well|turbine|reactor|tank|anlage|maschine|gerät|设备)(name|id|no|nr|path)?"
 )
-QUALITY_NAME = _any_of(
+REMARK_NAME = any_of(
+    r"(operator|analyst|user|technician|shift|crew|comment|remark|note|method)(s|name|id)?|.*by"
+)
+VALUE_NAME = any_of(
+    r"(var|tag|num|numeric|float)?value[xy]?|val|v|reading|(mess)?wert|valor|valeur|数?值|значение"
+)
+QUALITY_NAME = any_of(
     r"(opc|data)?(quality|status|validity)(code)?|q|qualität|qualité|calidad|qualidade|качество|质量|状态"
 )
-UNIT_NAME = _any_of(r"(eng|engineering)?units?|uom|eu|einheit|unité|unidad|单位")
+UNIT_NAME = any_of(r"(eng|engineering)?units?|uom|eu|einheit|unité|unidad|单位")
 
 # A spreadsheet runs a cell that starts so as a formula. Apostrophes count, so that guarding can be undone.
 FORMULA = r"^('*\s*[=+\-@＝＋－＠]|'*[\t\r])"
@@ -55,6 +63,10 @@ FORMULA = r"^('*\s*[=+\-@＝＋－＠]|'*[\t\r])"
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
+
+
+def words_of(name: str) -> set[str]:
+    return {word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|\d+|[^\W\d_a-z]+(?![a-z])", name)}
 
 
 def tidy(text: str) -> str:

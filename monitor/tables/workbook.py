@@ -1,14 +1,13 @@
 """The sheet of a workbook that holds the data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any, BinaryIO
 
 import polars as pl
 from python_calamine import (
     CalamineError,
-    CalamineSheet,
     CalamineWorkbook,
     CellError,
     SheetTypeEnum,
@@ -18,42 +17,76 @@ from python_calamine import (
 from monitor.errors import TableError
 from monitor.records import name_some
 from monitor.tables.layout import HEAD_ROWS, find_layout
+from monitor.tables.lines import read_lines
+from monitor.tables.markup import markup_tables
+from monitor.tables.options import ReadOptions
 from monitor.tables.sheet import RawSheet
 
 _CELLS_AT_ONCE = 500_000
 _LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
-def workbook_sheet(file: BinaryIO, place: str, wanted: str | None) -> RawSheet:
+def workbook_sheet(file: BinaryIO, place: str, options: ReadOptions) -> RawSheet:
     try:
         book = CalamineWorkbook.from_filelike(file)
-        every = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-        if wanted is None:
-            titles = [about.name for about in every if about.visible == SheetVisibleEnum.Visible]
-        else:
-            titles = [about.name for about in every if about.name.casefold() == wanted.casefold()]
-        if not titles:
-            raise TableError(f"{place} has no sheet {wanted or ''!r}; it has {name_some(book.sheet_names)}")
-        sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
+        titles = [
+            about.name
+            for about in book.sheets_metadata
+            if about.typ == SheetTypeEnum.WorkSheet
+            and (options.sheet or about.visible == SheetVisibleEnum.Visible)
+        ]
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False)
+            for title in _wanted(titles, place, options)
+        }
     except CalamineError as error:
         raise TableError(f"{place} is not a workbook that can be read: {error}") from error
+    sheet = sheets[
+        _with_data({title: sheet.to_python(nrows=HEAD_ROWS) for title, sheet in sheets.items()}, place)
+    ]
+    # The cells come without the empty rows above them, which a user counts.
+    above: list[list[Any]] = [[""] * sheet.width] * (sheet.start or (0, 0))[0]
+    return _sheet(above + sheet.to_python(preserve_errors=True), place, options)
 
-    sizes = [_count_numbers(sheet) for sheet in sheets]
-    # Notes and summaries have few numbers beside the data.
-    tables = [sheet for sheet, size in zip(sheets, sizes, strict=True) if 10 * size >= max(sizes)]
-    if len(tables) > 1 and any(sizes):
-        titles = [sheet.name for sheet in tables]
+
+def markup_sheet(file: BinaryIO, place: str, options: ReadOptions) -> RawSheet:
+    notes: list[str] = []
+    try:
+        tables = markup_tables(read_lines(file, place, options.encoding, notes))
+    except ValueError as error:
+        raise TableError(f"{place} is not a table: {error}") from None
+    if not tables:
+        raise TableError(f"{place} is HTML or XML with no table in it; save it as CSV or xlsx")
+    heads = {title: tables[title][:HEAD_ROWS] for title in _wanted(list(tables), place, options)}
+    sheet = _sheet(tables[_with_data(heads, place)], place, options)
+    sheet.notes += notes
+    return sheet
+
+
+def _wanted(titles: list[str], place: str, options: ReadOptions) -> list[str]:
+    wanted = [title for title in titles if title.casefold() == (options.sheet or title).casefold()]
+    if not wanted:
+        raise TableError(f"{place} has no sheet {options.sheet or ''!r}; it has {name_some(titles)}")
+    return wanted
+
+
+def _with_data(heads: Mapping[str, list[list[Any]]], place: str) -> str:
+    """Notes and summaries have few numbers beside the data."""
+    sizes = {
+        title: sum(isinstance(cell, int | float) or str(cell)[:1].isdigit() for row in rows for cell in row)
+        for title, rows in heads.items()
+    }
+    titles = [title for title, size in sizes.items() if 10 * size >= max(sizes.values())]
+    if len(titles) > 1 and any(sizes.values()):
         raise TableError(f"{place} has data on the sheets {name_some(titles)}; choose one with --sheet")
-    rows = tables[0].to_python(preserve_errors=True)
-    layout = find_layout([[_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]], place)
-    return RawSheet(
-        place, layout.names, _blocks(rows[layout.start :]), layout.units, layout.has_header, len(rows)
-    )
+    return titles[0]
 
 
-def _count_numbers(sheet: CalamineSheet) -> int:
-    rows = sheet.to_python(nrows=HEAD_ROWS)
-    return sum(isinstance(cell, int | float) or str(cell)[:1].isdigit() for row in rows for cell in row)
+def _sheet(rows: list[list[Any]], place: str, options: ReadOptions) -> RawSheet:
+    header = options.header()
+    head = rows[: HEAD_ROWS + (header.start if header else 0)]
+    layout = find_layout([[_text(cell) or "" for cell in row] for row in head], place, header)
+    return RawSheet.of(place, layout, _blocks(rows[layout.start :]), len(rows))
 
 
 def _blocks(rows: list[list[Any]]) -> Iterator[pl.DataFrame]:

@@ -45,6 +45,29 @@ def minutes(header, *rows):
         "13 March 2026 22:00",
         "13Mar2026:22:00:00",
         "Mar 13, 2026 10:00 PM",
+        "Fri Mar 13 22:00:00 2026",
+        "Fri Mar 13 23:00:00 CET 2026",
+        "Friday, March 13th, 2026 at 10:00 PM",
+        "Fri, 13 Mar 2026 23:00:00 +0100",
+        "Fri Mar 13 2026 23:00:00 GMT+0100 (Central European Standard Time)",
+        "Fr. 13.03.2026 22:00 Uhr",
+        "vendredi 13 mars 2026 22h00",
+        "13 de marzo de 2026 22:00",
+        "2026/03/13(金) 22:00",
+        "2026-03-13 Fri 22:00",
+        "2026年3月13日 22时00分00秒",
+        "22:00:00 13/03/2026",
+        "2026-03-13  22:00:00:000",
+        "2026-03-13 18:00 EDT",
+        "13.03.2026 23:00 MEZ",
+        "2026-03-13 23:00 GMT+1",
+        "2026-03-14 03:30 UTC+05:30",
+        "2026-03-13 23:00:00 Europe/Berlin",
+        "2026-03-13T23:00+01:00[Europe/Berlin]",
+        "2026-03-13 23:00:00 +0100 CET",
+        "2026-03-13T24:00:00+02:00",
+        "2026031322",
+        "202603132200.0",
         "20260313T220000Z",
         "20260313220000",
         "1773439200",
@@ -105,11 +128,6 @@ def test_a_row_without_a_time_is_never_lost_in_silence(read, row):
 def test_the_column_and_format_can_be_named(read):
     content = "printed,taken,a\n2026-04-01,260313 2200,1\n"
     assert read(content, time_column="Taken", time_format="%y%m%d %H%M").times.tolist() == [START]
-
-
-def test_tags_with_clocks_of_their_own_are_not_put_on_one(read):
-    with pytest.raises(TableError, match="different times"):
-        read("time,a,time,b\n2026-03-13 22:00,1,2026-03-13 22:07,2\n")
 
 
 @pytest.mark.parametrize("step", [10, 60])
@@ -230,11 +248,6 @@ def test_the_date_of_the_export_is_not_the_time_of_the_rows(read):
         "Exported,Tijd,a\n2026-04-01 00:00,2026-03-13 22:00,1\n2026-04-01 00:00,2026-03-13 22:01,2\n"
     )
     assert table.times.tolist() == [START, START + 60]
-
-
-def test_rows_that_mostly_share_their_times_may_be_a_long_file(read):
-    table = read(minutes("Point,Avg,Peak", "00,a,1,2", "00,b,3,4", "01,a,5,6", "01,b,7,8"))
-    assert "name those columns `tag` and `value`" in table.notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -84,10 +84,11 @@ def test_a_period_too_short_for_memory_is_refused(read):
         read(long([(day * 86400, "a", day) for day in range(400)]), period="1ms")
 
 
-def test_two_machines_with_the_same_tags_are_not_merged(read):
-    rows = [(60 * row, f"P{pump}", "flow", row + 100 * pump) for row in range(30) for pump in (1, 2)]
-    with pytest.raises(TableError, match="two values for one time in 30 places"):
-        read(long(rows, "time,machine,tag,value"))
+def test_two_series_under_one_name_are_not_merged(read):
+    rows = [(60 * row, pump, "flow", row + 100 * pump) for row in range(8) for pump in (1, 2)]
+    with pytest.raises(TableError, match=r"two values for one time in 8 places.*--tag-column"):
+        read(long(rows, "time,which,tag,value"))
+    assert read(long(rows, "time,which,tag,value"), tag_column=["which", "tag"]).tags == ["1.flow", "2.flow"]
 
 
 def test_russian_column_names(read):

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from datetime import datetime, time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,36 @@ def test_two_sheets_of_data_need_a_choice(tmp_path):
     with pytest.raises(TableError, match=r"March, April.*--sheet"):
         read_table([path])
     assert read_table([path], ReadOptions(sheet="april")).values.tolist() == [[3, 4]]
+
+
+def test_an_old_workbook_and_its_rows_as_the_user_counts_them():
+    path = Path(__file__).with_name("excel97.xls")
+    for table in (read_table([path]), read_table([path], ReadOptions(header_row=3))):
+        assert (table.tags, table.times.tolist()) == (["a", "pump"], SECONDS)
+        assert table.values.tolist() == [[1.2345678901, 1], [-2, 0]]
+
+
+HTML = """<html><body><table><tr><td>Report</table><table>
+<tr><th rowspan=2>time<th colspan="2">A &amp; B<th>C<tr><th>x<th>y<th>x
+<tr><td>2026-03-13 22:00<td><b>1.5</b><td>&nbsp;<td>3
+<tr><td>2026-03-14 00:00</td><td>(2)</td><td>5</td></table>"""
+XML = """<?xml version="1.0"?><Workbook><Worksheet ss:Name="Data"><Table>
+<Row><Cell><Data>time</Data></Cell>
+<Cell ss:MergeAcross="1"><Data>A &amp; B</Data></Cell><Cell><Data>C</Data></Cell>
+</Row><Row><Cell/><Cell><Data>x</Data></Cell><Cell><Data>y</Data></Cell><Cell><Data>x</Data></Cell></Row>
+<Row><Cell><Data>2026-03-13T22:00:00.000</Data></Cell>
+<Cell><Data>1.5</Data><Comment><Data>7</Data></Comment></Cell>
+<Cell ss:Index="4"><Data>3</Data></Cell></Row>
+<Row><Cell><Data>2026-03-14T00:00:00.000</Data></Cell>
+<Cell><Data>-2</Data></Cell><Cell><Data>5</Data></Cell></Row>
+</Table></Worksheet></Workbook>"""
+
+
+@pytest.mark.parametrize("content", [HTML, HTML.encode("utf-16"), XML])
+def test_html_and_xml_that_are_saved_as_a_workbook(read, content):
+    table = read(content)
+    assert (table.tags, table.times.tolist()) == (["A & B x", "A & B y", "C x"], SECONDS)
+    assert_array_equal(table.values, [[1.5, NAN, 3], [-2, 5, NAN]])
 
 
 def test_parquet(tmp_path):
