@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.errors import InputError
-from monitor.vocabulary import BOOLEANS, STATES, STATUS
+from monitor.vocabulary import BOOLEANS, STATUS, state_of
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -22,7 +22,6 @@ Indices = NDArray[np.intp]
 MANY_ROWS = 40
 # No grade has a longer name.
 _MAX_NAME = 200
-_WORDS = BOOLEANS | STATES
 
 
 class Block(NamedTuple):
@@ -184,7 +183,9 @@ def to_number(cell: Any) -> float:
     try:
         return np.nan if cell is None else float(cell)
     except (TypeError, ValueError, OverflowError):
-        return _WORDS.get(tag_key(cell), np.nan) if isinstance(cell, str) else np.nan
+        if not isinstance(cell, str) or len(cell) > _MAX_NAME:
+            return np.nan
+    return BOOLEANS.get(tag_key(cell), np.nan) if (state := state_of(cell)) is None else state
 
 
 def to_code(cell: Any) -> float:

@@ -1,6 +1,7 @@
 """What a word means where a number is expected, in files and live."""
 
 import re
+import unicodedata
 
 # Any word among numbers is a missing value. These mark a sensor even where it gave no number at all.
 STATUS = re.compile(
@@ -23,4 +24,9 @@ _PAIRS = [
     *("yes no", "active inactive", "enabled disabled", "ein aus", "auf zu", "ja nein", "marche arrêt"),
 ]
 # The two states of a pump, a valve or a switch.
-STATES = {word: value for pair in _PAIRS for word, value in zip(pair.split(), (1.0, 0.0), strict=True)}
+_STATES = {word: value for pair in _PAIRS for word, value in zip(pair.split(), (1.0, 0.0), strict=True)}
+
+
+def state_of(word: str) -> float | None:
+    """1 or 0, however the word is padded or typed."""
+    return _STATES.get(unicodedata.normalize("NFKC", word).strip(" \t\r\n\0.").casefold())

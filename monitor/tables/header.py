@@ -51,10 +51,12 @@ def joined_names(
 
 def _unclear(names: list[str], columns: list[Kind]) -> int:
     """How many columns of numbers have no name, or that of another."""
+    kinds = itertools.chain(columns, itertools.repeat("empty"))
     of_numbers = [
         name
-        for at, name in enumerate(names)
-        if columns[at : at + 1] == ["number"] and (at or name) and not QUALITY_NAME.fullmatch(plain(name))
+        for at, (name, kind) in enumerate(zip(names, kinds, strict=False))
+        if (kind in ("number", "empty") if name else at and kind == "number")
+        and not QUALITY_NAME.fullmatch(plain(name))
     ]
     return sum(count for name, count in Counter(of_numbers).items() if count > 1 or not name)
 

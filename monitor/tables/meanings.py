@@ -13,7 +13,7 @@ from monitor.errors import TableError
 from monitor.records import Array, Table, name_some, tag_key, to_code
 from monitor.tables.numbers import BAD
 from monitor.tables.words import LABEL_NAME, UNIT, counted, plain
-from monitor.vocabulary import STATES, STATUS
+from monitor.vocabulary import STATUS, state_of
 
 # More kinds of word than a historian has for one failure.
 _FEW_WORDS = 3
@@ -49,7 +49,7 @@ def interpret(
         worth = {word: code for word in counts if not math.isnan(code := coded(word))}
         meaning.texts = {code: word for word, code in reversed(worth.items())}
     else:
-        worth = {word: STATES[tag_key(word)] for word in counts if tag_key(word) in STATES}
+        worth = {word: state for word in counts if (state := state_of(word)) is not None}
         # Among readings, OFF says that the analyser is, and OPEN that the thermocouple is broken.
         if worth and not np.isin(values[np.isfinite(values)], (0, 1)).all():
             worth = {}
@@ -114,7 +114,7 @@ def tell(table: Table, meanings: dict[str, Meaning]) -> None:
         table.notes.append(f"Took the unit from the values of {name_some(units, 6)}.")
     if switches := [tag for tag, meaning in meanings.items() if meaning.states]:
         states = {tag_key(word): word for tag in switches for word in meanings[tag].states}
-        read = [f"{word} as {STATES[key]:g}" for key, word in states.items()]
+        read = [f"{word} as {state_of(word):g}" for word in states.values()]
         table.notes.append(f"Read {name_some(read)}, in {name_some(switches, 6)}.")
     total = Counter[str]()
     for meaning in meanings.values():
