@@ -11,7 +11,7 @@ from monitor.records import name_some
 from monitor.tables.dates import HALF, MIDNIGHT, TIME_OF_DAY, is_compact, looks_like_time
 from monitor.tables.epochs import SINCE, usual_count
 from monitor.tables.preview import Preview
-from monitor.tables.words import TIME_NAME, VALUE_NAME, any_of, plain, words_of
+from monitor.tables.words import TIME_NAME, VALUE_NAME, any_of, plain
 from monitor.tables.zones import ZONE
 
 _PARTS = {
@@ -20,15 +20,17 @@ _PARTS = {
     "day_of_year": any_of(r"doy|yday|jday|jd|dayofyear|julian(day)?"),
     "day": any_of(r"day|dd|dy|dayofmonth|tag|jour|d[ií]a|giorno|日"),
     "hour": any_of(r"(hour|hr)(ofday|ending|beginning)?|hh|h|he|stunde|时|時"),
-    "minute": any_of(r"minutes?|min|mi|mm|mn|分"),
-    "second": any_of(r"seconds?|secs?|ss|sekunde|秒"),
+    "minute": any_of(r"minutes?(ofday)?|min|mi|mm|mn|分"),
+    "second": any_of(r"(seconds?|secs?)(ofday)?|ss|sekunde|秒"),
     "millisecond": any_of(r"ms|msecs?|milli(s|tm|secs?|seconds?)"),
-    "zone": any_of(r"(time)?zone|tz|(utc|gmt|tz)offset|zeitzone"),
+    "zone": any_of(r"(time)?zone|tz(cd|code|name)?|(utc|gmt|tz)offset|zeitzone"),
 }
 _CLOCK_NAME = any_of(
-    r"(hhmm(ss)?|hourmin(ute)?|hrmi?n|timeofday|(time|zeit|uhrzeit|hora|heure)(utc|local|hhmm(ss)?)?)"
+    r"(hhmm(ss)?|hourmin(ute)?|hrmi?n|timeofday|tod|clock|(time|zeit|uhrzeit|hora|heure)(utc|local|hhmm(ss)?)?)"
 )
-_TIME_WORD = any_of(r".*(time|date|stamp|epoch|zeit|datum).*|ts|dt")
+_TIME_WORD = any_of(r".*(time|date|stamp|epoch|zeit|datum|yymmdd).*|ts|dt|t")
+# Times so named are steps in the life of one row, such as a lab sample's.
+_EVENT = any_of("sampl|collect|receiv|report|result|analy[sz]ed|enter|approv|start|end|creat|updat|modif")
 
 
 @dataclass
@@ -123,15 +125,15 @@ def _share_out(view: Preview, clocks: list[Clock], chosen: list[int]) -> bool:
     firsts = [next((at for at in group if view.kinds[at] in ("number", "empty")), None) for group in groups]
     if None in firsts or starts != sorted(starts):
         return False
-    names, titles, kinds = view.sheet.names, [], set()
+    names, titles, per_tag = view.sheet.names, [], True
     for clock, first in zip(clocks, firsts, strict=True):
         title, tag = names[clock.columns[0]], names[first or 0]
         nameless = not tag or VALUE_NAME.fullmatch(plain(tag).rstrip("0123456789"))
-        # What is left of a clock's name without its tag's: `Time` for each, but `Sampled` and `Reported`.
-        own = {word for word in words_of(title) - words_of(tag) if not word.isdigit()}
-        kinds.add(frozenset(() if nameless else (word for word in own if not _TIME_WORD.fullmatch(word))))
+        stem = plain(title).replace(plain(tag), "").rstrip("0123456789")
+        per_tag &= bool(nameless or _TIME_WORD.fullmatch(stem or "t")) and not _EVENT.search(stem)
         titles.append(re.sub(r"(?i)[\W_]*(date|time)+(stamp)?[\W_]*", " ", title).strip() if nameless else "")
-    if len(kinds) > 1 and set(chosen) != {clock.columns[0] for clock in clocks}:
+    same = len({plain(names[clock.columns[0]]) for clock in clocks}) == 1
+    if not (per_tag or same or set(chosen) == {clock.columns[0] for clock in clocks}):
         return False
     for clock, group, first, title in zip(clocks, groups, firsts, titles, strict=True):
         clock.tags = {at: names[at] for at in group}
@@ -173,8 +175,12 @@ def _with_time_of_day(view: Preview, parts: dict[str, int], taken: set[int]) -> 
         # Beside one row a day, a number of hours is a reading.
         if not clocks and (date is None or view.count(*parts.values()) < view.block.height):
             clocks = view.named(_CLOCK_NAME, near[:4])
-            if not clocks and (hours := view.named(_PARTS["hour"], near[:4])):
-                parts["hour"] = hours[0]
+            for unit in () if clocks else ("hour", "minute", "second"):
+                # Alone, `Min` is a minimum.
+                found = view.named(_PARTS[unit], near[:4])
+                if found and (unit == "hour" or len(view.sheet.names[found[0]]) > 3):
+                    parts[unit] = found[0]
+                    break
         if clocks:
             parts["clock"] = clocks[0]
     # Smaller parts follow the larger ones directly, or else `Min` and `MS` are tags.
@@ -182,13 +188,22 @@ def _with_time_of_day(view: Preview, parts: dict[str, int], taken: set[int]) -> 
         if (part := _next_part(view, at, parts)) is None or part in parts:
             break
         parts[part] = at
+    # A half of the day or a zone is known by its content, wherever it stands.
+    for at in view.of_kind("text") if len(taken) <= 1 else ():
+        if at not in parts.values() and (part := _next_part(view, at, parts)) and part in ("half", "zone"):
+            parts.setdefault(part, at)
     return Clock(parts)
 
 
 def _next_part(view: Preview, at: int, parts: dict[str, int]) -> str | None:
     name, cells = plain(view.sheet.names[at]), view.cells(at)
-    if cells and all(re.fullmatch(HALF, cell, re.IGNORECASE) for cell in cells):
-        return "half"
+    halves = cells and all(re.fullmatch(HALF, cell, re.IGNORECASE) for cell in cells)
+    if halves:
+        # A shift may be called AM too, beside a clock that needs no such help.
+        times = view.cells(parts.get("clock", parts.get("hour", min(parts.values()))))
+        return (
+            None if any(re.search(r"(?i)(^|[ T])(00|1[3-9]|2\d):|[ap]m$", cell) for cell in times) else "half"
+        )
     offsets = _PARTS["zone"].fullmatch(name) and name != "zone"
     if cells and (
         offsets
@@ -211,16 +226,17 @@ def _is_day(view: Preview, at: int) -> bool:
 
 def _numeric_dates(view: Preview) -> list[int]:
     """Numbers may be a duration or a reading instead, so the vaguer the name, the more they must show."""
-    found = []
+    found, first_row = [], view.block.row(0)
     for at in view.of_kind("number"):
         title = view.sheet.names[at]
         name = plain(title)
-        if at and not _TIME_WORD.fullmatch(name) and not TIME_NAME.fullmatch(name):
+        hinted = bool(TIME_NAME.fullmatch(name) or _TIME_WORD.fullmatch(name) or re.match("(?i)t_", title))
+        if not (hinted or at == 0 or is_compact(str(first_row[at]))):
             continue
         if not len(numbers := view.numbers(at)) or not np.isfinite(numbers).all():
             continue
         named, steps = bool(TIME_NAME.fullmatch(name)), np.diff(numbers)
-        hinted = named or name in ("", "t") or bool(_TIME_WORD.fullmatch(name))
+        hinted |= at == 0 and not name
         in_order = len(numbers) > 2 and steps.any() and ((steps >= 0).all() or (steps <= 0).all())
         dated = "dat" in name.replace("update", "").removesuffix("data") or "stamp" in name
         count = usual_count(numbers)
@@ -234,6 +250,8 @@ def _numeric_dates(view: Preview) -> list[int]:
                 dated or (named and (numbers % 1).any() and np.ptp(numbers) < 3660)
             )
         else:
-            fits = bool(count or numbers.min() > 1e16) and (named or dated or (hinted and in_order))
+            # These are times that need a format, and reading them says so.
+            unknown = numbers.min() > 1e16 or all(is_compact(f"20{cell}") for cell in view.cells(at))
+            fits = bool(count or unknown) and (named or dated or (hinted and in_order))
         found += [at] * bool(fits)
     return found

@@ -15,7 +15,7 @@ from monitor.tables.preview import Preview
 from monitor.tables.qualities import bad_readings
 from monitor.tables.roles import Roles, find_roles
 from monitor.tables.sheet import RawSheet
-from monitor.tables.words import counted, refuse_repeats
+from monitor.tables.words import LABEL_NAME, counted, refuse_repeats
 
 # Each column costs some kilobytes before its first row is read.
 MAX_COLUMNS = 50_000
@@ -57,7 +57,7 @@ def read_content(sheet: RawSheet) -> Content:
     first = next(sheet.blocks, None)
     if first is None or first.is_empty():
         raise TableError(f"{sheet.place} has no rows of numbers")
-    roles = find_roles(Preview(sheet, first))
+    roles = find_roles(view := Preview(sheet, first))
     if roles.tags:
         columns = roles.values
         kept = {*roles.time, *roles.tags, *roles.sources, *([] if roles.unit is None else [roles.unit])}
@@ -71,7 +71,7 @@ def read_content(sheet: RawSheet) -> Content:
         }
         unused |= {at for at in roles.texts if at not in coded and _plainly_text(first.to_series(at))}
         columns = [at for at in range(first.width) if at not in unused]
-        kept = {*roles.time, *roles.texts[:3], *coded}
+        kept = {*roles.time, *roles.texts[:3], *coded, *view.named(LABEL_NAME)[:3]}
     if not columns:
         raise TableError(f"{sheet.place} has no column of numbers")
     names = {str(at): sheet.name(at) for at in columns}

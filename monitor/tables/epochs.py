@@ -25,8 +25,8 @@ SINCE = re.compile(
     rf"({'|'.join(_UNITS)}) since (\d{{4}})(-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)?", re.IGNORECASE
 )
 _SPREADSHEET = "days since 1899-12-30"
-# Counts since 1900 or 1904 land after 2060, and .NET's ticks pass for nanoseconds in 1990.
-_LATEST, _EARLIEST_IN_NANOSECONDS = 2.84e9, 6.6e8
+# Counts since 1900 or 1904 land after 2040, and .NET's ticks pass for nanoseconds in 1990.
+_LATEST, _EARLIEST_IN_NANOSECONDS = 2.21e9, 6.6e8
 
 
 def usual_count(numbers: Array) -> str | None:
@@ -55,7 +55,7 @@ def from_count(numbers: Array, stated: str | None, place: str, notes: list[str])
         year = f", is in the year {format_time(middle)[:4]}" if middle < 1e11 else ", is far in the future"
         raise TableError(
             f"{place}: {known[0]:.15g}, read as {count}{year}; say what it counts, "
-            "such as --time-format 'seconds since 1904-01-01'"
+            "such as --time-format 'seconds since 1904-01-01', or give its digits, such as '%y%m%d%H%M'"
         )
     if not stated:
         notes.append(f"Read the times as {count}. If they count from another day, pass --time-format.")

@@ -12,7 +12,7 @@ from monitor.records import name_some
 from monitor.tables.header import find_header, joined_names, units_in
 from monitor.tables.kinds import Kind, kind_of
 from monitor.tables.numbers import readings
-from monitor.tables.words import COUNTER_NAME, TIME_NAME, UNIT, any_of, counted, plain, tidy
+from monitor.tables.words import COUNTER_NAME, TIME_NAME, TOTAL, UNIT, any_of, counted, plain, tidy
 from monitor.tables.zones import zone_in_title
 
 HEAD_ROWS = 300
@@ -108,34 +108,35 @@ class _Head:
         pairs = list(zip(self.kinds[at], self.columns, strict=False))
         return self.is_data(at) and self.is_full(at) and (pairs[0][0] != "text" or pairs[0][1] == "text")
 
-    def is_axis(self, at: int, under_header: bool) -> bool:
+    def is_axis(self, at: int, header: int | None = None) -> bool:
         """Whether a row of numbers is the columns' names, such as wavelengths, and no sample."""
         if at >= len(self.rows) - 1 or "time" in self.kinds[at]:
             return False
         places = [column for column, kind in enumerate(self.columns) if kind == "number"]
         label = self.rows[at][0] if self.kinds[at][:1] != ["number"] and self.rows[at] else None
         places = places[label is not None and places[:1] == [0] :]
-        below = [row for row in self.body if row > at][:30] or [at + 1]
-        row, *others = (self._numbers(row, places) for row in (at, *below))
-        if len(places) < 2 or np.isnan(row).any():
+        below = [row for row in self.body if row > at and not TOTAL.fullmatch(self.rows[row][0].strip())]
+        numbers = np.array([self._numbers(row, places) for row in (at, *(below[:30] or [at + 1]))])
+        numbers[np.isinf(numbers)] = np.nan
+        numbers = numbers[:, ~np.isnan(numbers[0])]
+        row, samples = numbers[0], numbers[1:][~np.isnan(numbers[1:]).all(axis=1)]
+        if len(row) < max(2, 0.7 * len(places)) or not len(samples):
             return False
-        samples = np.array([other for other in others if not np.isnan(other).any()])
-        if not len(samples):
-            return False
-        low, high = samples.min(axis=0), samples.max(axis=0)
+        low, high = np.fmin.reduce(samples), np.fmax.reduce(samples)
         span = high - low if len(samples) > 4 else np.abs(high) + np.abs(low)
         apart = np.mean((row < low - 10 * span) | (row > high + 10 * span)) > 0.8
-        alone = _is_monotonic(row) and not any(map(_is_monotonic, samples))
+        alone = _is_monotonic(row) and 5 * sum(map(_is_monotonic, samples)) < len(samples)
         titled = label is not None and bool(
             _AXIS_NAME.fullmatch(plain(label))
             or UNIT.fullmatch(label.strip())
             or COUNTER_NAME.fullmatch(plain(label))
         )
         long = len(places) >= _LONG_AXIS
-        if under_header:
+        if header is not None:
+            long |= self.is_data(header)
             return bool(_is_monotonic(row) and ((apart and (titled or long)) or (alone and titled and long)))
         # pandas numbers the columns that have no names.
-        steps, whole = np.diff(row), not (row % 1).any() and (samples % 1).any()
+        steps, whole = np.diff(row), not (row % 1).any() and (samples % 1 > 0).any()
         numbered = (
             whole and steps[0] and (steps == steps[0]).all() and (len(row) > 4 or list(row[:2]) == [0, 1])
         )
@@ -154,6 +155,8 @@ def find_layout(rows: list[list[str]], place: str, given: range | None) -> Layou
         header, start = _find_table(head)
     else:
         header = list(given)
+        if header and not head.cells(header[-1]):
+            raise TableError(f"{place}: line {given.stop} is empty; see --header-row")
         data = (
             at for at in range(given.stop, len(rows)) if head.is_data(at) or head.is_data(at, timed=False)
         )
@@ -191,7 +194,7 @@ def _find_table(head: _Head) -> tuple[list[int], int]:
     """The row of the header, if there is one, and the first row of data."""
     rows, top = head.rows, head.preamble()
     start = next((at for at in range(top, len(rows)) if head.is_data(at) and head.is_full(at)), head.body[0])
-    if not (numbers_first := head.is_axis(start, under_header=False)):
+    if not (numbers_first := head.is_axis(start)):
         width = len(rows[head.body[0]])
         while start > top and (
             (head.is_data(start - 1) and 2 * len(rows[start - 1]) > width)
@@ -214,7 +217,7 @@ def _find_table(head: _Head) -> tuple[list[int], int]:
     # Numbers under the header are data even without a time, so that their loss is told.
     while start > header + 1 and head.is_data(start - 1, timed=False):
         start -= 1
-    while head.is_axis(start, under_header=True) or (start + 1 < len(rows) and not head.cells(start)):
+    while head.is_axis(start, header) or (start + 1 < len(rows) and not head.cells(start)):
         start += 1
     if head.is_data(header) and not head.is_data(start) and start + 1 < len(rows):
         start += bool(units_in(rows[start], head.columns))

@@ -71,8 +71,10 @@ def _unit(values: Array, quantities: pl.DataFrame, place: str, missing: Counter[
     unit = None
     if 2 * counts.total() > np.isfinite(values).sum():
         unit = counts.most_common(1)[0][0]
-        if others := [other for other in counts if other != unit and UNIT.fullmatch(other)]:
+        others = [other for other in counts if other != unit and UNIT.fullmatch(other)]
+        if others and UNIT.fullmatch(unit):
             raise mixed_units(place, unit, others[0])
+        unit = unit if counts[unit] > 0.8 * counts.total() else None
     values[quantities.filter(pl.col("unit").ne_missing(unit))["row"].to_numpy()] = BAD
     missing.update({f"... {other}": count for other, count in counts.items() if other != unit})
     return unit

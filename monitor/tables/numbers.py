@@ -32,7 +32,7 @@ _RESPELLINGS = [
     for pattern, plain in [
         ("[−–—‐‑‒]", "-"),
         (r'^="(.*)"$|^\'', r"\1"),
-        (r" ?%", ""),
+        (r" ?%(?=[-)]?$)", ""),
         (r"^\( ?([^-+]*(?:e[-+]\d+)?) ?\)$", r"-\1"),
         (r"^([\d.,].*?) ?([-+])$", r"\2\1"),
         (r"^([-+]) +", r"\1"),
@@ -43,7 +43,8 @@ _RESPELLINGS = [
 _QUANTITY = re.compile(
     r"(?P<open>[-+−(]?)(?P<money>[$€£¥]?) ?"
     r"(?P<number>[-+−]?[.,]?\d(?:[\d.,'’]|\s\d{3})*(?:[eE][-+]?\d+)?[-)]?)"
-    r"(?P<gap>\s*)(?P<unit>(?:(?:deg |° )?(?:[^\W\d_]|[°℃℉‰$€£¥]|1/)[^\s)]{0,11})?)(?P<close>\)?)"
+    r"(?P<gap>\s*)(?P<unit>(?:(?:[^\W\d_]|[%°℃℉‰$€£¥]|1/)[^\s)]{0,11}(?: ?/ ?[^\s)]{1,5}| [^\s)]{1,3})?)?)"
+    r"(?P<close>\)?)"
 )
 
 
@@ -76,7 +77,7 @@ def quantity(text: str) -> tuple[str, str] | None:
     if not (part := _QUANTITY.fullmatch(text)) or bool(part["money"]) == bool(part["unit"]):
         return None
     number, unit = part["open"] + part["number"] + part["close"], part["money"] or part["unit"]
-    known = part["money"] or UNIT.fullmatch(unit)
+    known = part["money"] or UNIT.fullmatch(unit) or (part["gap"] and unit.islower() and 1 < len(unit) < 7)
     if number.isdigit() and not (known and (part["gap"] or len(unit) > 1 or not unit.isalpha())):
         return None
     return (number, unit) if is_number(number) and not STATUS.fullmatch(unit) else None

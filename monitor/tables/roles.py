@@ -81,7 +81,8 @@ def _find_long(roles: Roles, view: Preview, others: list[int]) -> None:
         numbered = len(numbers) <= 2 and plain(sheet.names[named[0]]).startswith(("tag", "sensorid"))
         tags = named[:1] if kinds[named[0]] == "text" or numbered else []
     if not tags and filled:
-        tag = next(at for at in named + sources + filled if at in filled)
+        likely = (at for at in named + sources + filled if at in filled)
+        tag = min(likely, key=lambda at: at not in named and view.count(at) == 1)
         n_times = view.count(*roles.time)
         shared_times = n_times < 0.75 * height
         if len(numbers) == 1 or sheet.options.value_column or (values and sources and shared_times):

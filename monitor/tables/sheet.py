@@ -69,7 +69,7 @@ class RawSheet:
                     continue
                 raise TableError(f"{self.place} has no column {name!r}; it has {name_some(self.names)}")
             columns.append(at)
-        return columns
+        return list(dict.fromkeys(columns))
 
 
 def numbered(frame: pl.DataFrame) -> pl.DataFrame:

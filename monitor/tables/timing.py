@@ -136,7 +136,8 @@ def _joined(
         later.append(_seconds_of_day(_numbers(clock), place))
     for part in _SECONDS.keys() & parts.keys():
         count = _numbers(parts[part])
-        later.append(np.where((count >= 0) & (count <= _MOST[part]), count * _SECONDS[part], np.nan))
+        most = 86400 / _SECONDS[part] if len(parts) == 2 and part != "millisecond" else _MOST[part]
+        later.append(np.where((count >= 0) & (count <= most), count * _SECONDS[part], np.nan))
     seconds = np.sum(later, axis=0) if later else None
     if len(texts) == 1 and seconds is not None and ("hour" in parts or clock is not None):
         if half is not None:

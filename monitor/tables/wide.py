@@ -1,7 +1,5 @@
 """A sheet with a column per tag: which columns are sensors, and which are set aside."""
 
-import re
-
 import numpy as np
 import polars as pl
 
@@ -56,14 +54,13 @@ def wide_table(content: Content, times: Array | None) -> Table:
         if name in sensors and np.array_equal(column, values[:, sensors[name]], equal_nan=True):
             content.notes.append(f"{name} is there twice with the same values, and was read once.")
             continue
-        text = is_text(name, column, meanings[at], statuses)
+        # 12E3 is a number, but not to those who make it.
+        codes = _like_exponents(content.cells[at]) if at in content.cells else []
+        text = is_text(name, column, meanings[at], statuses) or bool(codes)
         if text and ANY_TEXT in sheet.options.text_tags:
-            meanings[at] = interpret(column, content.words[at], name, as_text=True)
+            meanings[at] = interpret(column, content.words.get(at), name, as_text=True)
         if (texts := meanings[at].texts) is not None:
-            if at in content.cells:
-                # 12E3 is a number, but not to those who make it.
-                written = content.cells[at].cast(pl.String).drop_nulls().unique(maintain_order=True)
-                texts |= {to_code(cell): cell.strip() for cell in written if re.search(r"\d[eE]\d", cell)}
+            texts |= {to_code(code): code for code in codes}
             sensors[name] = position
             kept.append(position)
         elif text:
@@ -103,6 +100,11 @@ def wide_table(content: Content, times: Array | None) -> Table:
     )
     tell(table, {tag: meanings[content.columns[position]] for tag, position in sensors.items()})
     return table
+
+
+def _like_exponents(cells: pl.Series) -> list[str]:
+    written = cells.cast(pl.String).unique().str.strip_chars()
+    return sorted(written.filter(written.str.contains(r"^\d+[eE]\d+$")))
 
 
 def _refuse_stacked(content: Content, times: Array, texts: list[int]) -> None:

@@ -20,7 +20,7 @@ TOTAL = any_of(
 )
 UNIT = any_of(
     r"[\[(].*[\])]|.*[°%/³²µμ℃].*|[kmgh]?(pa|bar|w|wh|v|a|g|l|m|hz|j|n|s)[ag]?|psi[ag]?|deg ?[cfk]?"
-    r"|[cfkht-]|[mk][vamsl]|[kmg]?va[r]?|ntu|ft|lbs?|gal|sec|hrs?|cp|cst|brix|db|lux|ohms?|mmhg|atm|torr|rpm|pp[mb]|[kmg]?scmh|[gl]pm|m3|cm|ph|mol|min"
+    r"|[cfkht-]|[mk][vamsl]|[kmg]?va[r]?|volts?|amps?|watts?|degrees?.*|ntu|ft|lbs?|gal|sec|hrs?|cp|cst|brix|db|lux|ohms?|mmhg|atm|torr|rpm|pp[mb]|[kmg]?scmh|[gl]pm|m3|cm|ph|mol|min"
 )
 
 # These are matched against `plain` names.
@@ -63,10 +63,6 @@ FORMULA = r"^('*\s*[=+\-@＝＋－＠]|'*[\t\r])"
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
-
-
-def words_of(name: str) -> set[str]:
-    return {word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|\d+|[^\W\d_a-z]+(?![a-z])", name)}
 
 
 def tidy(text: str) -> str:

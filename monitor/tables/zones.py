@@ -55,7 +55,8 @@ def zone_in(text: str) -> str | None:
     # Windows names a zone by its winter offset and its cities, so that is no fixed offset.
     if found := re.search(r"\(UTC[-+\d:]*\) [A-Z][a-z]+.*", text) or _IN_WORDS.search(text):
         return found[0]
-    return found[1] if (found := _IN_TEXT.search(text)) else None
+    found = _IN_TEXT.search(text) or re.search(r"[(\[]([-+]\d{4}|[A-Z]{1,3}[SD]T)[)\]]", text)
+    return found[1] if found else None
 
 
 def zone_in_title(lines: list[str]) -> str | None:

@@ -25,6 +25,11 @@ SAME = {
     "month name": file("Day,Month,Year,Time", "13,Mar,2026,23:00", "13,Mar,2026,23:30", "14,Mar,2026,0:00"),
     "decimal hour": file("Year,DoY,Hour", "2026,72,23", "2026,72,23.5", "2026,72,24"),
     "hour and minute": file("Date,Hr,Min", "2026-03-13,23,0", "2026-03-13,23,30", "2026-03-14,0,0"),
+    "seconds of the day": file("YYYYMMDD,Seconds", "20260313,82800", "20260313,84600", "20260314,0"),
+    "zone at the end": file("Time", *LOCAL)
+    .replace("\n", ",Europe/Berlin\n")
+    .replace("b,Europe/Berlin", "b,TZ"),
+    "bare offset in the header": file("Time (+0100)", *LOCAL),
     "hhmm": file("Date,Time", "20260313,2300", "20260313,2330", "20260313,2400"),
     "hhmmss": file("Date,Time", "13/03/2026,230000", "13/03/2026,233000", "14/03/2026,0"),
     "dotted": file("Date,Time", "13.03.2026,23.00", "13.03.2026,23.30", "14.03.2026,0.00"),
@@ -80,6 +85,11 @@ def test_readings_named_like_parts_of_a_time_stay_readings(read):
     assert table.tags == ["Hour", "Min", "Max"]
 
 
+def test_a_shift_is_no_half_of_the_day(read):
+    table = read(file("Time,Shift", "2026-03-13 23:00,PM", "2026-03-13 23:30,AM"))
+    assert (table.times.tolist(), table.labels) == (TIMES[:2], ["PM", "AM"])
+
+
 def test_a_dataframe_may_have_its_time_in_parts():
     frame = pd.DataFrame({"year": 2026, "month": 3, "day": 13, "hour": 23, "minute": [0, 30], "a": 1.5})
     assert as_table(frame).times.tolist() == TIMES[:2]
@@ -89,6 +99,8 @@ def test_a_dataframe_may_have_its_time_in_parts():
     ("content", "cause", "answer"),
     [
         (file("Time", *(time + 2208988800 for time in TIMES)), "year 2096", "seconds since 1900-01-01"),
+        (file("Time", 2603132300, 2603132330, 2603140000), "year 2052", "%y%m%d%H%M"),
+        (file("Time", 260313230000, 260313233000, 260314000000), "future", "%y%m%d%H%M%S"),
         (file("Date", 61112.958333, 61112.979167, 61113), "year 2067", "days since 1858-11-17"),
         (file("Time", *((time + 62135596800) * 10**7 for time in TIMES)), "year 1990", "ticks since 0001"),
         (file("Time", *((time + 11644473600) * 10**7 for time in TIMES)), "future", "ticks since 1601"),
@@ -142,6 +154,7 @@ def test_any_columns_can_make_the_time(read):
         "Time,a,Time,b",
         "a Time,a,b Time,b",
         "Time1,a,Time2,b",
+        "Timestamp (flow),a,Timestamp (level),b",
         "a,,b,",
         "a Timestamp,Value,b Timestamp,Value",
         "a,,b,\nTime,Value,Time,Value",
@@ -167,6 +180,7 @@ def test_a_tag_with_its_own_times_may_end_early_and_have_a_quality(read):
     ("header", "row"),
     [
         ("Reported,a,Sampled,b", "2026-03-14 0{0}:10,1,2026-03-13 2{0}:00,2"),
+        ("Time reported,a,Sampled,b", "2026-03-14 0{0}:10,1,2026-03-13 2{0}:00,2"),
         ("Timestamp,Sampled,a", "2026-03-14 0{0}:10,2026-03-13 2{0}:00,2"),
         ("Reported,At,Sampled,At,a", "2026-03-14,0{0}:10,2026-03-13,2{0}:00,2"),
         ("Reported,Sampled,Test,Value", "2026-03-14 0{0}:10,2026-03-13 2{0}:00,a,2"),

@@ -68,6 +68,16 @@ def test_a_second_axis_is_left_out_and_named(read, names, label):
     assert "'nm 2380" in table.notes[0]
 
 
+def test_an_axis_is_found_despite_a_blank_and_a_total(read):
+    axis = ",".join(UNEVEN)
+    assert len(read(f"x,{axis}\n" + lines(VALUES, "s{}") + f"Total,{axis}\n").values) == 8
+    assert len(read(f"x,{axis.replace(UNEVEN[3], '')}\n" + lines(VALUES, "s{}")).values) == 8
+
+
+def test_a_short_second_axis_needs_no_label(read):
+    assert len(read(",".join(UNEVEN[:5]) + "\n2380,2382,2385,2387,2389\n" + lines(VALUES[:, :5])).values) == 8
+
+
 def test_rows_that_all_rise_are_samples(read):
     values = np.sort(VALUES)
     assert read(lines(values, "s{}")).values.tolist() == values.tolist()

@@ -165,6 +165,7 @@ def test_a_refusal_names_the_cause(read, content, cause):
 
 CELLS = ["", "1", "2.5", "1,234", "Bad", "time", "tag", "value", "quality", "x", '"', "-", "Total", "10:00"]
 CELLS += ["2026-03-13", "2026-03-13 22:00", "13/03/26 1:00 PM", "01/02/2026", "1773439200", "1e999", " "]
+CELLS += ["ON", "5 bar", "(3)", "PM", "24:00", "Year", "DOY", "Hour", "Good", "host", "2026-03-13 22:00 CET"]
 
 
 @settings(max_examples=400)
