@@ -228,9 +228,8 @@ def _numeric_dates(view: Preview) -> list[int]:
     """Numbers may be a duration or a reading instead, so the vaguer the name, the more they must show."""
     found, first_row = [], view.block.row(0)
     for at in view.of_kind("number"):
-        title = view.sheet.names[at]
-        name = plain(title)
-        hinted = bool(TIME_NAME.fullmatch(name) or _TIME_WORD.fullmatch(name) or re.match("(?i)t_", title))
+        title, name = view.sheet.names[at], view.plain_names[at]
+        hinted = bool(TIME_NAME.fullmatch(name) or _TIME_WORD.fullmatch(name) or title[:2].lower() == "t_")
         if not (hinted or at == 0 or is_compact(str(first_row[at]))):
             continue
         if not len(numbers := view.numbers(at)) or not np.isfinite(numbers).all():

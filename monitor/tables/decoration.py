@@ -1,5 +1,7 @@
 """Rows that hold no data: empty ones, totals, footers, and headers that come again or change."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -10,6 +12,9 @@ from monitor.tables.roles import Roles
 from monitor.tables.sheet import RawSheet
 from monitor.tables.words import TIME_NAME, TOTAL, UNIT, counted, plain, tidy
 
+# A tag's name may have digits too, but seldom first, or with a mark between them.
+_LIKE_A_TIME = r"^\s*[-+.,]?[0-9]|[0-9][-:/., ]+[0-9]"
+
 
 class Decoration:
     """Takes them out of one sheet's blocks."""
@@ -19,6 +24,7 @@ class Decoration:
         self._sheet, self._roles = sheet, roles
         self._numbers = sorted(set(columns) - set(roles.texts))
         self._keys = [tag_key(name) for name in sheet.names]
+        self._timelike_names = [name for name in sheet.heading if re.search(_LIKE_A_TIME, name)]
         # The first text of each row that was left out.
         self._left_out: list[str] = []
         # Since the header changed: where each column now is, if anywhere.
@@ -124,13 +130,13 @@ class Decoration:
         cells = block.to_series(lead)
         if cells.dtype != pl.String:
             return cells.is_null()
-        heading = cells.is_in(list(self._sheet.heading)).fill_null(True)
         if self._roles.time:
-            # A tag's name may have digits too, but no mark between them, and fewer than a count of seconds.
-            return heading | ~cells.str.contains(r"^\s*[-+.,]?[0-9]|[0-9][-:/., ]+[0-9]").fill_null(False)
+            untimed = ~cells.str.contains(_LIKE_A_TIME).fill_null(False)
+            return untimed | cells.is_in(self._timelike_names) if self._timelike_names else untimed
         if lead not in self._roles.texts:
             return ~cells.str.contains(r"^\s*[-+.,]?[0-9]").fill_null(False)
         second = block.to_series(min(lead + 1, block.width - 1))
+        heading = cells.is_in(list(self._sheet.heading)).fill_null(True)
         return second.is_null() | heading | cells.str.contains(rf"(?i)^\s*{TOTAL.pattern}\s*$")
 
 

@@ -86,7 +86,8 @@ def mixed_units(place: str, one: str, other: str) -> TableError:
 
 def is_text(name: str, values: Array, meaning: Meaning, statuses: set[str]) -> bool:
     """Whether the tag holds names and not readings, even if some of the names look like numbers."""
-    words = meaning.missing
+    if not (words := meaning.missing):
+        return False
     others = [word for word in words if word not in statuses and not STATUS.fullmatch(word)]
     codes = [word for word in words if _CODE.fullmatch(word) and not STATUS.fullmatch(word)]
     if not others and not codes:
@@ -119,8 +120,8 @@ def tell(table: Table, meanings: dict[str, Meaning]) -> None:
         read = [f"{word} as {state_of(word):g}" for word in states.values()]
         table.notes.append(f"Read {name_some(read)}, in {name_some(switches, 6)}.")
     total = Counter[str]()
-    for meaning in meanings.values():
-        total.update(meaning.missing)
+    for missing in filter(None, (meaning.missing for meaning in meanings.values())):
+        total.update(missing)
     if total:
         by_count = sorted(total.items(), key=lambda item: (-item[1], item[0]))
         kinds = name_some([f"{word[:30]!r} {count:,}" for word, count in by_count], 6)

@@ -20,7 +20,7 @@ class Preview:
     def __init__(self, sheet: RawSheet, block: pl.DataFrame) -> None:
         self.sheet, self.block, self.width = sheet, block, block.width
         self._cells: dict[int, list[str]] = {}
-        self._plain = list(map(plain, sheet.names))
+        self.plain_names = list(map(plain, sheet.names))
         unread = block.select(pl.col(pl.String).cast(pl.Float64, strict=False).null_count())
         doubtful = {column.name for column in unread if column.item()}
         self.kinds: list[Kind] = [
@@ -58,7 +58,9 @@ class Preview:
 
     def named(self, pattern: re.Pattern[str], among: Iterable[int] | None = None) -> list[int]:
         return [
-            at for at in (range(self.width) if among is None else among) if pattern.fullmatch(self._plain[at])
+            at
+            for at in (range(self.width) if among is None else among)
+            if pattern.fullmatch(self.plain_names[at])
         ]
 
     def _kind(self, at: int) -> Kind:

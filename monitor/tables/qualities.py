@@ -63,13 +63,15 @@ def reading_qualities(view: Preview, among: list[int]) -> list[Quality]:
 def tag_qualities(view: Preview, among: list[int], timed: bool) -> list[Quality]:
     """Columns such as `FI101.Quality`. A `P1 status` of numbers or On and Off is a state, not a quality."""
     sheet = view.sheet
-    names = {at: plain(sheet.names[at]) for at in sorted(among)}
-    columns = {re.sub("(?<=.)(value|val|pv)$", "", name): at for at, name in names.items()}
-    columns |= {name: at for at, name in names.items()}
+    names = {at: view.plain_names[at] for at in sorted(among)}
     given = sheet.chosen("quality_column")
     likely = (at for at, name in names.items() if view.kinds[at] == "text" or _AT_AN_END.search(name))
+    if not (candidates := given if sheet.options.quality_column else list(likely)):
+        return []
+    columns = {re.sub("(?<=.)(value|val|pv)$", "", name): at for at, name in names.items()}
+    columns |= {name: at for at, name in names.items()}
     found, bare = [], []
-    for at in given if sheet.options.quality_column else likely:
+    for at in candidates:
         name = plain(sheet.names[at])
         cuts = range(len(name) - 1, 0, -1)
         splits = (pair for cut in cuts for pair in ((name[:cut], name[cut:]), (name[-cut:], name[:-cut])))

@@ -8,7 +8,7 @@ from monitor.records import Array, Table, name_some, to_code
 from monitor.tables.content import Content
 from monitor.tables.epochs import DAY
 from monitor.tables.matrix import keep_columns
-from monitor.tables.meanings import interpret, is_text, tell
+from monitor.tables.meanings import Meaning, interpret, is_text, tell
 from monitor.tables.options import ANY_TEXT
 from monitor.tables.words import COUNTER_NAME, TIME_NAME, plain, refuse_repeats
 
@@ -24,6 +24,7 @@ def wide_table(content: Content, times: Array | None) -> Table:
     reasons |= content.roles.reasons(sheet)
     sensors: dict[str, int] = {}
     kept, counter = [], None
+    no_words = Meaning()
     meanings = {
         at: interpret(
             values[:, position],
@@ -32,6 +33,8 @@ def wide_table(content: Content, times: Array | None) -> Table:
             sheet.options.is_text(content.name(at)),
             sheet.options.is_label(content.name(at)),
         )
+        if at in content.words or at in content.cells
+        else no_words
         for position, at in enumerate(content.columns)
     }
     # A word that stands among numbers in one column is a status word in all.
