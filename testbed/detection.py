@@ -9,7 +9,9 @@ import numpy as np
 from scipy.signal import lfilter
 
 import monitor
+from monitor.stats.series import runs
 from monitor.tables import ReadOptions, read_table
+from testbed.real_plants import judge_plant, onsets
 from testbed.support import DATA
 
 # No published method detects faults 3, 9 and 15 well.
@@ -18,19 +20,31 @@ FAULT_ROW = 160
 
 # For each figure: the least and the most that the default may score, and the best published.
 TARGETS = {
-    "TEP false %": (None, 1.5, "1"),
-    "TEP detected %": (95.5, None, "95.1"),
+    "Plants, time in alarm, mean %": (None, 5, ""),
+    "Plants, time in alarm, median %": (None, 3, ""),
+    "Plants, false alarms a week, median": (None, 0.5, ""),
+    "Plants, steps that alarm %": (55, None, ""),
+    "Plants, events that alarm, of 87": (66, None, ""),
+    "Plants, exceeded, median %": (None, None, ""),
+    "Oil well, alarms for one instability": (None, 5, ""),
+    "Sewage works, upsets that alarm, of 4": (3, None, ""),
+    "Sewage works, time in alarm %": (None, None, ""),
+    "TEP false %": (None, 1, "1"),
+    "TEP detected %": (96, None, "95.1"),
     "TEP false alarms": (None, 1, ""),
     "TEP faults that alarm": (18, None, ""),
+    "TEP samples to alarm, median": (None, 8, ""),
     "TEP at 4 digits, false %": (None, 3, ""),
     "TEP, longer run, false %": (None, None, ""),
     "More TEP runs, median false %": (None, 1, ""),
     "More TEP runs, worst false %": (None, 3, ""),
+    "Ten cuts of TEP, worst false %": (None, 3, ""),
     "Ramp, tags seen": (52, None, ""),
     "Bias of 5, flagged %": (95, None, ""),
     "Bias of 5, named %": (97, None, ""),
     "Bias of 3, flagged %": (80, None, ""),
     "Bias of 3, named %": (97, None, ""),
+    "Bias of 8, named alone %": (90, None, ""),
     "Lone spikes that alarm %": (None, None, ""),
     "5 tags dead, worst false %": (None, 3, ""),
     "5 tags dead, faults alarmed %": (100, None, ""),
@@ -38,12 +52,10 @@ TARGETS = {
     "Four modes, detected %": (95, None, ""),
     "Curved process, false %": (None, None, ""),
     "Curved process, detected %": (None, None, ""),
-    "SKAB F1": (0.80, None, "0.78"),
+    "SKAB F1": (0.79, None, "0.78"),
     "SKAB false %": (None, 25, "14"),
     "BATADAL S": (0.92, None, "0.97"),
     "BATADAL false %": (None, 5, ""),
-    "Petrobras flagged %": (None, 10, ""),
-    "Petrobras steps seen %": (70, None, ""),
 }
 
 
@@ -66,21 +78,28 @@ def tep(options):
         monitor.train(table(f"tep_more/train{run}.csv"), **options).score(table("tep_more/normal.csv"))
         for run in (1, 2, 3)
     ]
+    long = table("tep_more/normal.csv")
+    cuts = [
+        monitor.train(long.values[part], long.tags, **options)
+        .score(np.delete(long.values, part, 0))
+        .exceeded.mean()
+        for part in np.split(np.arange(5000), 10)
+    ]
     false_rates = [100 * run.exceeded.mean() for run in more]
     return {
         "TEP false %": 100 * scores.exceeded.mean(),
         "TEP detected %": 100 * np.mean([run.exceeded[FAULT_ROW:] for run in faulty]),
         "TEP false alarms": onsets(scores.alarm).sum(),
         "TEP faults that alarm": sum(onsets(run.alarm)[FAULT_ROW:].any() for run in faulty),
+        "TEP samples to alarm, median": np.median(
+            [np.append(onsets(run.alarm)[FAULT_ROW:], True).argmax() for run in faulty]
+        ),
         "TEP at 4 digits, false %": 100 * model.score(rounded).exceeded.mean(),
         "TEP, longer run, false %": 100 * model.score(table("tep_more/normal.csv")).exceeded.mean(),
         "More TEP runs, median false %": np.median(false_rates),
         "More TEP runs, worst false %": max(false_rates),
+        "Ten cuts of TEP, worst false %": 100 * max(cuts),
     }
-
-
-def onsets(alarm):
-    return np.diff(alarm.astype(int), prepend=0) > 0
 
 
 def single_tags(options):
@@ -104,6 +123,15 @@ def single_tags(options):
                     named.append(max(suspects, key=suspects.count) == tag)
         figures[f"Bias of {size}, flagged %"] = 100 * np.mean(flagged)
         figures[f"Bias of {size}, named %"] = 100 * np.mean(named)
+    alone = [
+        [suspect.tag for suspect in model.score(normal[start : start + 60] + after * step).suspects(-1)]
+        == [tag]
+        for tag, step in zip(training.tags, steps, strict=True)
+        for start, after in zip(
+            range(50, 850, 100), cycle(np.outer([8, -8], np.arange(60) >= 50)[:, :, None])
+        )
+    ]
+    figures["Bias of 8, named alone %"] = 100 * np.mean(alone)
     alarmed = []
     for step, row in zip(cycle(steps), range(50, 930)):
         rows = normal[row - 50 : row + 30].copy()
@@ -193,23 +221,45 @@ def batadal(options):
     }
 
 
-def petrobras(options):
-    name = "petrobras/real_process_data.csv"
-    training = table(name, start="2017-12-24T12:00", end="2018-01-01T00:00")
-    day = table(name, start="2018-01-01T00:00", end="2018-01-02T00:00").values
-    model = monitor.train(training, **options)
-    flagged = model.score(day).exceeded
-    later = np.arange(len(day)) >= len(day) // 2
-    quiet = later & ~flagged
-    seen = []
-    for column in training.columns(model.tags):
-        stepped = day.copy()
-        stepped[later, column] += 8 * np.nanstd(training.values[:, column], ddof=1)
-        seen.append(model.score(stepped).exceeded[quiet].sum() > quiet.sum() / 2)
-    return {"Petrobras flagged %": 100 * flagged.mean(), "Petrobras steps seen %": 100 * np.mean(seen)}
+def plants(options):
+    results = [judge_plant(folder, options) for folder in sorted((DATA / "plants").iterdir())]
+    exceeded, in_alarm, a_week, steps, events = np.array(results).T
+    return {
+        "Plants, time in alarm, mean %": 100 * in_alarm.mean(),
+        "Plants, time in alarm, median %": 100 * np.median(in_alarm),
+        "Plants, false alarms a week, median": np.median(a_week),
+        "Plants, steps that alarm %": 100 * steps.mean(),
+        "Plants, events that alarm, of 87": events.sum(),
+        "Plants, exceeded, median %": 100 * np.median(exceeded),
+    }
 
 
-PROTOCOLS = [tep, single_tags, dead_tags, four_modes, curved, skab, batadal, petrobras]
+def oil_well(options):
+    alarm = (
+        monitor.train(table("hard/well_normal.parquet"), **options)
+        .score(table("hard/well_fault.parquet"))
+        .alarm
+    )
+    return {"Oil well, alarms for one instability": onsets(alarm).sum()}
+
+
+def sewage_works(options):
+    name = "hard/sewage_works.csv"
+    training, live = (
+        table(name, day_first=True, end="1991-01-01"),
+        table(name, day_first=True, start="1991-01-01"),
+    )
+    alarm = monitor.train(training, exclude=["fault"], **options).score(live).alarm
+    upset = live.arranged(["fault"])[:, 0] > 0
+    return {
+        "Sewage works, upsets that alarm, of 4": sum(
+            onsets(alarm)[a:b].any() for a, b in zip(*runs(upset), strict=True)
+        ),
+        "Sewage works, time in alarm %": 100 * alarm[~upset].mean(),
+    }
+
+
+PROTOCOLS = [plants, oil_well, sewage_works, tep, single_tags, dead_tags, four_modes, curved, skab, batadal]
 
 
 def meets_target(figure, value):

@@ -51,6 +51,9 @@ class Board:
             state = NEXT.get((state, "trip" if finding.active else "clear"), state)
         word = "updated" if state == "shelved" or not flipped else "raised" if finding.active else "cleared"
         operator = {} if state == "shelved" else {"by": None, "reason": None}
+        onset = old.onset
+        if finding.active and (flipped or finding.onset is not None):
+            onset = to_datetime(finding.time if finding.onset is None else finding.onset)
         return self._record(
             old,
             word,
@@ -63,6 +66,7 @@ class Board:
             severity=finding.severity or old.severity,
             mode=finding.mode,
             since=to_datetime(finding.time) if flipped and finding.active else old.since,
+            onset=onset,
             **operator,
         )
 
@@ -88,6 +92,12 @@ class Board:
     def expire_shelves(self, now: float) -> list[Event]:
         due = [name for name, old in self.latest.items() if old.until and old.until.timestamp() <= now]
         return [self.unshelve(alarm, None, "the shelf expired", now) for alarm in due]
+
+    def accept(self, alarm: str, by: str, reason: str | None, now: float) -> Event:
+        """End an alarm whose condition a person has taken as normal."""
+        return self._record(
+            self._current(alarm), "accepted", "normal", now, active=False, by=by, reason=reason, until=None
+        )
 
     def retire(self, alarm: str, message: str, now: float) -> Event:
         """End an alarm that nothing watches any more, whatever its state."""

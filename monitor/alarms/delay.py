@@ -12,12 +12,16 @@ Deadband = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 
 
 class AlarmRule(msgspec.Struct, frozen=True):
-    """Raise after `on_delay` samples in a row over a limit; clear after `off_delay` in a row on
-    which every statistic is below its limit by the share `deadband`."""
+    """Raise after `on_delay` samples over a limit; clear after `off_delay` in a row on which every statistic
+    is below its limit by the share `deadband`."""
 
     on_delay: Samples = 3
     off_delay: Samples = 20
     deadband: Deadband = 0.1
+    # A delay that a person has set is a plain count. Otherwise the process alarm rises sooner on strong
+    # evidence, and clears later if it keeps returning.
+    exact_on_delay: bool = False
+    exact_off_delay: bool = False
 
 
 class DelayTimer(msgspec.Struct):

@@ -28,6 +28,17 @@ class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
     # The engineering unit of `value` and `expected`.
     units: str | None = None
 
+    @property
+    def offset(self) -> float:
+        return 0.0 if self.value is None or self.expected is None else self.value - self.expected
+
+    def deviation(self) -> str:
+        """In words, such as "TI104 is 0.8 °C higher than expected"."""
+        if not self.offset:
+            return f"{self.tag} is unsteady"
+        amount = " ".join(filter(None, [f"{float(f'{abs(self.offset):.2g}'):g}", self.units]))
+        return f"{self.tag} is {amount} {'higher' if self.offset > 0 else 'lower'} than expected"
+
 
 class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     """One change to one alarm. An alarm's latest event is also its present state."""
@@ -49,6 +60,8 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     mode: str | None = None
     # When the alarm was last raised.
     since: datetime | None = None
+    # When the change behind it began, dated back from the alarm.
+    onset: datetime | None = None
     # The operator behind an acknowledgement or a shelf, their reason, and the shelf's end.
     by: str | None = None
     reason: str | None = None
@@ -57,7 +70,11 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     def summary(self) -> str:
         """The event in one line, for people."""
         actor = f" by {self.by}" if self.by else ""
-        detail = self.reason if self.event in ("acknowledged", "shelved", "unshelved") else self.message
+        detail = (
+            self.reason
+            if self.event in ("acknowledged", "shelved", "unshelved", "accepted")
+            else self.message
+        )
         return f"{self.unit} {self.alarm} {self.event}{actor}" + (f": {detail}" if detail else "")
 
 
@@ -74,6 +91,7 @@ class Finding(msgspec.Struct, frozen=True):
     mode: str | None = None
     # Whether an alarm that is already active should ask for attention again.
     worse: bool = False
+    onset: float | None = None
 
 
 def severity_of(ratio: float) -> Severity:

@@ -30,12 +30,13 @@ def _with_api(command: Command) -> Command:
     return connected
 
 
-def _action(command: Command) -> Command:
+def _operator(command: Command) -> Command:
     by = click.option("--by", default=getpass.getuser, show_default="your login", help="Who acts.")
-    command = by(command)
-    command = click.option("--reason", help="Why.")(command)
-    command = click.argument("alarm", default="process")(command)
-    return click.argument("unit")(_with_api(command))
+    return click.argument("unit")(_with_api(click.option("--reason", help="Why.")(by(command))))
+
+
+def _action(command: Command) -> Command:
+    return _operator(click.argument("alarm", default="process")(command))
 
 
 def _show(event: Event, as_json: bool) -> None:
@@ -139,3 +140,11 @@ def shelve(
 def unshelve(api: Api, unit: str, alarm: str, by: str, reason: str | None, as_json: bool) -> None:
     """End a shelf early."""
     _show(api.unshelve(unit, alarm, by, reason), as_json)
+
+
+@command.command()
+@click.option("--undo", is_flag=True, help="Take an acceptance back: the drift alarm rises again.")
+@_operator
+def accept(api: Api, unit: str, by: str, reason: str | None, undo: bool, as_json: bool) -> None:
+    """Take the levels of a unit's drift alarm as normal, until its model is replaced."""
+    _show(api.accept(unit, by, reason, undo), as_json)

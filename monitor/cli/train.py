@@ -58,7 +58,11 @@ from monitor.training import fit
     "--mode-tag", metavar="TAG", help="The tag whose number or text tells the mode, such as a grade."
 )
 @click.option("--like", type=FILE, metavar="MODEL", help="Take the options not given here from an old model.")
-@click.option("--new-normal", is_flag=True, help="Also learn from the periods that a recording has in alarm.")
+@click.option(
+    "--new-normal",
+    is_flag=True,
+    help="Also learn a change that lasts to the end, and a recording's periods in alarm.",
+)
 @read_options
 @report_option
 @json_option

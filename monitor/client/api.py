@@ -52,6 +52,10 @@ class Api:
     def unshelve(self, unit: str, alarm: str, by: str, reason: str | None = None) -> Event:
         return self._act("unshelve", unit=unit, alarm=alarm, by=by, reason=reason)
 
+    def accept(self, unit: str, by: str, reason: str | None = None, undo: bool = False) -> Event:
+        """Take the levels of the unit's drift alarm as normal, or take that back."""
+        return self._act("accept", unit=unit, by=by, reason=reason, undo=undo)
+
     def _act(self, action: str, **body: Any) -> Event:
         return self._ask("POST", f"alarms/{action}", Event, json=body)
 

@@ -13,12 +13,12 @@ from monitor.alarms.events import Priority
 from monitor.alarms.running import Running
 from monitor.baseline import Baseline
 from monitor.config.fields import ConfigSection, Duration
-from monitor.engine.spec import LATE_AFTER, STALE_AFTER, UnitSpec
+from monitor.engine.spec import HAND_OVER_AFTER, LATE_AFTER, STALE_AFTER, UnitSpec
 from monitor.errors import ConfigError, InputError
 from monitor.soft_sensors import SoftSensor
 from monitor.soft_sensors.lab import lab_delay_seconds
 from monitor.storage.model_file import read_model
-from monitor.times import format_duration, to_samples
+from monitor.times import format_duration, parse_duration, to_samples
 
 _SILENT_PERIODS = 5
 _SHORTEST_SILENCE = 10.0
@@ -31,6 +31,7 @@ class UnitConfig(ConfigSection):
     no_data_after: Duration | None = None
     stale_after: Duration = Duration(STALE_AFTER)
     # A number of samples, or a duration.
+    hand_over_after: int | str | None = None
     on_delay: int | str | None = None
     off_delay: int | str | None = None
     deadband: Deadband | None = None
@@ -70,7 +71,7 @@ def _load_spec(name: str, config: UnitConfig) -> UnitSpec:
     rule = baseline.rule
     for key in ("on_delay", "off_delay"):
         if (delay := getattr(config, key)) is not None:
-            rule = replace(rule, **{key: max(to_samples(delay, period, key), 1)})
+            rule = replace(rule, **{key: max(to_samples(delay, period, key), 1), f"exact_{key}": True})
     if config.deadband is not None:
         rule = replace(rule, deadband=config.deadband)
 
@@ -90,6 +91,7 @@ def _load_spec(name: str, config: UnitConfig) -> UnitSpec:
         priority=config.priority,
         no_data_after=config.no_data_after or silence,
         stale_after=config.stale_after,
+        hand_over_after=_hand_over_after(config.hand_over_after),
         max_age=config.max_age,
         late_after=config.late_after,
     )
@@ -104,6 +106,17 @@ def _load_soft_sensor(path: Path, config: UnitConfig) -> tuple[str, SoftSensor]:
     if config.bias_gain is not None:
         sensor = replace(sensor, bias_gain=config.bias_gain)
     return model_id, sensor
+
+
+def _hand_over_after(given: int | str | None) -> tuple[float, int]:
+    if given is None:
+        return HAND_OVER_AFTER
+    if isinstance(given, int):
+        return 0.0, to_samples(given, None, "hand_over_after")
+    try:
+        return math.inf if given.strip().lower() == "never" else parse_duration(given), 0
+    except InputError as error:
+        raise InputError(f"hand_over_after: {error}, or `never`") from error
 
 
 def _check_fit(spec: UnitSpec) -> None:

@@ -140,9 +140,7 @@ class Daemon:
     def apply(self, unit: str, action: OperatorAction) -> Event:
         def work(now: Now) -> Event:
             target = self.units[unit]
-            if action.alarm not in target.priorities:
-                raise KeyError(action.alarm)
-            event = action(target.board, now)
+            event = target.act(action, now)
             self._units.record(unit, target.state, [event])
             self._publish(now)
             if problem := self.store.problem:

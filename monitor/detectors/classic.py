@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory, Method
+from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory, Method, either
 from monitor.preprocess.rows import Rows
 from monitor.records import Array, Indices, Mask
 from monitor.stats.decomposition import decompose
@@ -29,22 +29,34 @@ class Classic(Detector, tag="classic", kw_only=True):
         self._check("loadings", self.means.size, self.variances.size)
         self._check("noise", positive=True)
 
-    def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
-        centred = values - self.means
-        missing = None
-        if not complete:
-            missing = np.isnan(centred)
-            centred = self._precision.fill(centred / self._units, missing) * self._units
-        statistics = self._pca.t2_and_q(centred)
-        if missing is not None:
-            statistics[:, 1] += missing @ self._usual_q
-            statistics[missing.all(axis=1)] = np.nan
+    def measure(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
+        missing = None if complete else np.isnan(values)
+        statistics = self._t2_and_q(values, missing)
         return BlockStatistics(statistics, self.limits, partial(self._diagnose, values, missing))
 
-    def _diagnose(self, values: Array, missing: Mask | None, rows: Indices) -> Diagnosis:
-        standard = (values[rows] - self.means) / self._units
-        errors, variances = self._precision.residuals(standard, None if missing is None else missing[rows])
-        return Diagnosis(errors * errors / variances, values[rows] - errors * self._units)
+    def detectable_shifts(self) -> Array:
+        width, components = self.loadings.shape
+        usual = np.array([components, self.noise * (width - components)])
+        gains = self._pca.t2_and_q(np.diag(self._units)) / np.maximum(self.limits - usual, self.limits / 10)
+        shifts: Array = self._units / np.sqrt(gains.max(axis=1))
+        return shifts
+
+    def _t2_and_q(self, values: Array, missing: Mask | None) -> Array:
+        centred = values - self.means
+        if missing is None:
+            return self._pca.t2_and_q(centred)
+        statistics = self._pca.t2_and_q(self._precision.fill(centred / self._units, missing) * self._units)
+        statistics[:, 1] += missing @ self._usual_q
+        statistics[missing.all(axis=1)] = np.nan
+        return statistics
+
+    def _diagnose(
+        self, values: Array, gaps: Mask | None, rows: Indices, without: Mask | None = None
+    ) -> Diagnosis:
+        asked, missing = values[rows], either(None if gaps is None else gaps[rows], without)
+        expected, contributions = self._precision.expect((asked - self.means) / self._units, missing)
+        ratios = (self._t2_and_q(asked, missing) / self.limits).max(axis=1)
+        return Diagnosis(contributions, self.means + expected * self._units, ratios)
 
     @cached_property
     def _units(self) -> Array:

@@ -1,6 +1,7 @@
 """Factor analysis: the classic monitor, with each tag measured against its own sensor's noise."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from msgspec.structs import asdict
@@ -26,6 +27,10 @@ class Factor(Classic, tag="factor", kw_only=True):
         self._check("sensor_noise", self.means.size, positive=True)
 
     @cached_property
+    def precision(self) -> Array:
+        return self._precision.matrix / np.outer(self._units, self._units)
+
+    @cached_property
     def _units(self) -> Array:
         units: Array = self.stds * np.sqrt(self.sensor_noise)
         return units
@@ -44,4 +49,5 @@ class FactorMethod(ClassicMethod):
         self._eigenvalues = decompose(rows.moments.covariance(self._units)).eigenvalues
 
     def fit(self, rows: Rows) -> Factor:
-        return Factor(**asdict(super().fit(rows)), sensor_noise=self._sensor_noise)
+        fields: dict[str, Any] = asdict(super().fit(rows)) | {"resolutions": rows.source.steps}
+        return Factor(**fields, sensor_noise=self._sensor_noise)

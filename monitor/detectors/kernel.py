@@ -14,6 +14,7 @@ from monitor.stats.precision import Precision, definite_inverse, whitening
 _FARTHEST = 1e4
 # Diagnosis compares every tag of a row with every landmark, about this many pairs at a time.
 _BATCH_CELLS = 1 << 16
+_SHIFTED_CELLS = 1 << 20
 
 _MAX_LANDMARKS, _MAX_ROWS = 200, 2000
 # Distances are Mahalanobis's, after each tag is given this share of its variance as noise. More would
@@ -76,15 +77,33 @@ class Kernel(Detector, tag="kernel", kw_only=True):
         if self.local_precision.diagonal().min() <= 0:
             raise ValueError("local_precision must have a diagonal above 0")
 
-    def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
+    def measure(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
         standard = (values - self.means) / self.stds
         np.clip(standard, -_FARTHEST, _FARTHEST, out=standard)
-        statistics = (
-            self.measure(standard) if complete else self._measure_filled(standard, np.isnan(standard))
-        )
+        statistics = self.t2_and_q(standard) if complete else self._filled(standard, np.isnan(standard))[1]
         return BlockStatistics(statistics, self.limits, partial(self._diagnose, standard))
 
-    def measure(self, standard: Array) -> Array:
+    @cached_property
+    def precision(self) -> Array:
+        return self.local_precision / np.outer(self.stds, self.stds)
+
+    def detectable_shifts(self) -> Array:
+        """By bisection on the landmarks that were drawn at random, each tag up and down by turns."""
+        width = len(self.means)
+        count = max(min(len(self.landmarks) // 2, _SHIFTED_CELLS // width**2), 1)
+        rows, signs = self.landmarks[:count], np.resize([1.0, -1.0], (count, 1, 1))
+        low, high = np.full(width, np.log(1e-3)), np.full(width, np.log(1e3))
+        for _ in range(10):
+            middle = (low + high) / 2
+            shifted = (rows[:, None] + signs * np.diag(np.exp(middle))).reshape(-1, width)
+            seen = (self.t2_and_q(shifted) > self.limits).any(axis=1).reshape(count, width).mean(
+                axis=0
+            ) >= 0.5
+            low, high = np.where(seen, low, middle), np.where(seen, middle, high)
+        shifts: Array = np.exp(high) * self.stds
+        return shifts
+
+    def t2_and_q(self, standard: Array) -> Array:
         """T² and Q of complete rows.
 
         The usual Q, 1 less the explained part, levels off far from the data. The logarithm of that part
@@ -101,15 +120,17 @@ class Kernel(Detector, tag="kernel", kw_only=True):
         scores = projected[:, : len(self.centre)] * np.exp(nearest) - self.centre
         explained = projected[:, len(self.centre) :]
         statistics = np.empty((len(standard), 2))
-        statistics[:, 0] = np.vecdot(scores, scores / self.variances)
+        radii = np.vecdot(points, points)
+        # The kernel levels off, so past its width T² goes on with the distance. It can then exceed any limit.
+        statistics[:, 0] = np.vecdot(scores, scores / self.variances) + np.maximum(radii - self.width, 0)
         unexplained = np.abs(np.log(np.vecdot(explained, explained)) + 2 * nearest[:, 0])
         # Relations are known less well far from the centre, and rows there would otherwise set the limit.
-        allowance = 1 + np.minimum(np.vecdot(points, points), self.reach) / self.spread
+        allowance = 1 + np.minimum(radii, self.reach) / self.spread
         statistics[:, 1] = unexplained / (self.ridge * allowance)
         return statistics
 
-    def _measure_filled(self, standard: Array, missing: Mask) -> Array:
-        """Gaps are filled from a landmark that is near in the other tags, by the relations close to it.
+    def _filled(self, standard: Array, missing: Mask) -> tuple[Array, Array]:
+        """Rows with their gaps filled from a landmark that is near in the other tags, and their statistics.
 
         The landmark lends its own noise, so Q stays near its usual level. One alone is too often off a
         steep curve, so the better of the nearest two counts.
@@ -121,22 +142,28 @@ class Kernel(Detector, tag="kernel", kw_only=True):
             places = distances.argmin(axis=1)
             distances[np.arange(len(places)), places] = np.inf
             nearest = self.landmarks[places]
-            tried.append(self.measure(nearest + self._local.fill(present - nearest, missing)))
-        statistics = np.where(tried[0][:, 1:] <= tried[1][:, 1:], tried[0], tried[1])
+            tried.append(nearest + self._local.fill(present - nearest, missing))
+        first, second = map(self.t2_and_q, tried)
+        better = first[:, 1:] <= second[:, 1:]
+        statistics = np.where(better, first, second)
         statistics[missing.all(axis=1)] = np.nan
-        return statistics
+        return np.where(better, *tried), statistics
 
-    def _diagnose(self, standard: Array, rows: Indices) -> Diagnosis:
+    def _diagnose(self, standard: Array, rows: Indices, without: Mask | None = None) -> Diagnosis:
         """How much nearer to a landmark each row would come, were one tag alone corrected."""
-        asked = standard[rows]
-        missing = np.isnan(asked)
+        missing = np.isnan(standard[rows]) | (False if without is None else without)
+        asked, statistics = self._filled(standard[rows], missing)
         contributions, errors = np.zeros((2, *asked.shape))
         alike: dict[bytes, list[int]] = {}
         for row, pattern in enumerate(missing):
             alike.setdefault(pattern.tobytes(), []).append(row)
         for group in alike.values():
             contributions[group], errors[group] = self._reconstruct(asked[group], missing[group[0]])
-        return Diagnosis(contributions, self.means + (asked - errors) * self.stds)
+        return Diagnosis(
+            contributions,
+            self.means + (asked - errors * ~missing) * self.stds,
+            (statistics / self.limits).max(axis=1),
+        )
 
     def _reconstruct(self, rows: Array, missing: Mask) -> tuple[Array, Array]:
         """The contributions and the errors of rows that all lack the same tags."""
@@ -194,7 +221,7 @@ class KernelMethod(Method):
 
     def textbook_limits(self, confidence: float) -> Array:
         detector, others = self._whole
-        q = detector.measure(others)[:, 1]
+        q = detector.t2_and_q(others)[:, 1]
         # Rows that are all alike would give no spread. Take at least that of one degree of freedom.
         mean, variance = max(q.mean(), 1.0), max(q.var(), 2.0)
         return np.array(
@@ -223,6 +250,7 @@ class KernelMethod(Method):
             limits=np.ones(2),
             means=rows.moments.mean,
             stds=self.rows.scale,
+            resolutions=rows.source.steps,
             metric=metric,
             landmarks=landmarks,
             width=_WIDTH * spread,

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.detectors import AnyDetector
 from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory
-from monitor.records import Array, Indices
+from monitor.records import Array, Indices, Mask
 from monitor.stats.precision import Precision
 
 NO_MODE = -1
@@ -61,6 +61,10 @@ class Modal(Detector, tag="modal", kw_only=True):
     @property
     def uses_history(self) -> bool:
         return self.members[0].uses_history
+
+    @property
+    def level_statistics(self) -> tuple[str, ...]:
+        return self.members[0].level_statistics
 
     @property
     def mode_names(self) -> tuple[str, ...]:
@@ -171,13 +175,17 @@ class Modal(Detector, tag="modal", kw_only=True):
             misfits[:, mode] = np.where(distances <= 1, distances, _UNFIT * np.maximum(rest, 1))
         return misfits
 
-    def _diagnose(self, stays: list[_Stay], rows: Indices) -> Diagnosis:
+    def _diagnose(self, stays: list[_Stay], rows: Indices, without: Mask | None = None) -> Diagnosis:
         contributions, expected = np.empty((2, len(rows), self.means.size))
+        ratios = np.empty(len(rows))
         places = np.searchsorted([stay.start for stay in stays], rows, "right") - 1
         for place in set(places.tolist()):
             stay, asked = stays[place], places == place
-            contributions[asked], expected[asked] = stay.reading.diagnose(rows[asked] - stay.start)
-        return Diagnosis(contributions, expected)
+            found = stay.reading.diagnose(
+                rows[asked] - stay.start, None if without is None else without[asked]
+            )
+            contributions[asked], expected[asked], ratios[asked] = found
+        return Diagnosis(contributions, expected, ratios)
 
     @cached_property
     def _codes(self) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.alarms.events import Event, Severity, Suspect
 from monitor.baseline import Baseline
 from monitor.engine.results import Places, ScoredBlock, Scores
-from monitor.engine.spec import UnitSpec
+from monitor.engine.spec import NOMINAL_PERIOD, UnitSpec
 from monitor.engine.state import UnitState
 from monitor.engine.unit import Unit
 from monitor.preprocess.gaps import after_gaps
@@ -33,6 +33,8 @@ class Episode(msgspec.Struct):
     severity: Severity | None
     suspects: list[Suspect]
     message: str
+    # The row on which the change began.
+    onset_row: int
 
     @property
     def span(self) -> slice:
@@ -112,7 +114,7 @@ def backtest(baseline: Baseline, model_id: str, table: Table, unit_name: str = "
     # Rows without times are taken to be a period apart.
     times = table.times
     if times is None:
-        times = np.arange(len(values), dtype=np.float64) * (baseline.period or 1.0)
+        times = np.arange(len(values), dtype=np.float64) * (baseline.period or NOMINAL_PERIOD)
     unit = Unit(spec, UnitState(), Now(0, 0))
     events: list[Event] = []
 
@@ -155,9 +157,14 @@ def _episodes(events: list[Event], times: Array, timed: bool) -> list[Episode]:
                 event.severity,
                 event.suspects,
                 event.message,
+                int(times.searchsorted((event.onset or event.time).timestamp() - 1e-6)) + 1,
             )
             episodes.append(running[event.alarm])
-        elif event.event == "updated" and len(event.suspects) > len(running[event.alarm].suspects):
+        elif (
+            event.event == "updated"
+            and event.alarm != "process"
+            and len(event.suspects) > len(running[event.alarm].suspects)
+        ):
             running[event.alarm].suspects, running[event.alarm].message = event.suspects, event.message
         elif event.event == "cleared":
             episode = running.pop(event.alarm)

@@ -12,6 +12,7 @@ from monitor.alarms.delay import OVER
 from monitor.alarms.events import Statistic, Suspect
 from monitor.baseline import Baseline
 from monitor.detectors.base import BlockStatistics
+from monitor.engine.suspects import SUSPECTS_NAMED, Ranking, rank
 from monitor.records import Array, Indices, Mask
 from monitor.soft_sensors import Prediction, SoftSensor
 
@@ -19,27 +20,23 @@ QUALITIES = ("good", "degraded", "warming", "stopped", "bad")
 GOOD, DEGRADED, WARMING, STOPPED, BAD = (bytes([code]) for code in range(len(QUALITIES)))
 # The quality of a row that came too soon after the one before, and was not scored.
 THINNED = "thinned"
-SUSPECTS_NAMED = 3
 # Rows of a table.
 Places = slice | Indices
 
 
-class Ranking(NamedTuple):
-    """For some rows, the most suspect tags, the worst first."""
+class Change(NamedTuple):
+    """Of the condition of the `process` or `drift` alarm, on one row of a block."""
 
-    columns: Indices
-    values: Array
-    expected: Array
-    shares: Array
-
-    def named(self, position: int, baseline: Baseline) -> list[Suspect]:
-        return [
-            Suspect(baseline.tags[column], value, expected, share, baseline.units.get(baseline.tags[column]))
-            for column, value, expected, share in zip(
-                *(part[position].tolist() for part in self), strict=True
-            )
-            if share > 0
-        ]
+    alarm: str
+    row: int
+    active: bool
+    suspects: list[Suspect] = []  # noqa: RUF012
+    onset: float | None = None
+    # About the levels that the alarm is armed at.
+    statistics: dict[str, Statistic] = {}  # noqa: RUF012
+    # Whether further tags have joined an alarm that was active.
+    joined: bool = False
+    handed_over: bool = False
 
 
 class Estimate(NamedTuple):
@@ -72,9 +69,9 @@ class ScoredBlock:
     quality: bytes
     # Whether these rows follow a gap, a start-up or nothing.
     restarted: bool
-    # The process alarm's condition before the first row, and each row on which it flipped.
+    # The process alarm's condition before the first row, and each change to it or to the drift alarm's.
     was_active: bool
-    flips: list[tuple[int, bool]]
+    changes: list[Change]
     # Where rows are assembled, the times at which the sender had news: the rows would hide a slow sender.
     sent: list[float] | None = None
     # Added by a unit that has soft sensors, each with the biases that correct its prediction.
@@ -92,23 +89,17 @@ class ScoredBlock:
     @property
     def alarm(self) -> Mask:
         alarm = np.full(len(self.verdicts), self.was_active)
-        for row, active in self.flips:
-            alarm[row:] = active
+        for change in self.changes:
+            if change.alarm == "process":
+                alarm[change.row :] = change.active
         return alarm
-
-    def limits(self, row: int) -> Array:
-        limits = self.reading.limits
-        return limits if limits.ndim == 1 else limits[row]
 
     def mode(self, row: int) -> str | None:
         modes = self.reading.modes
         return None if modes is None else self.baseline.detector.mode_names[modes[row]]
 
     def statistics(self, row: int) -> dict[str, Statistic]:
-        """Those that could be computed."""
-        names = self.baseline.detector.statistics
-        pairs = zip(names, self.reading.statistics[row].tolist(), self.limits(row).tolist(), strict=True)
-        return {name: Statistic(value, limit) for name, value, limit in pairs if value == value}
+        return named_statistics(self.reading, self.baseline.detector.statistics, row)
 
     def missing_tags(self, row: int) -> list[str]:
         if self.complete:
@@ -130,12 +121,7 @@ class ScoredBlock:
         ]
 
     def rank(self, rows: Indices) -> Ranking:
-        contributions, expected = self.reading.diagnose(rows)
-        worst = np.argsort(-contributions, axis=1)[:, :SUSPECTS_NAMED]
-        each = np.arange(len(rows))[:, None]
-        totals = np.maximum(contributions.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-        shares = contributions[each, worst] / totals
-        return Ranking(worst, self.values[rows[:, None], worst], expected[each, worst], shares)
+        return rank(self.reading.diagnose, rows, self.values[rows, : len(self.baseline.tags)])
 
     def suspects(self, row: int) -> list[Suspect]:
         """Nobody is suspect on a row that is within its limits."""
@@ -158,7 +144,7 @@ class Scores:
         modes = np.full(rows, -1)
         self.exceeded = np.zeros(rows, bool)
         self.alarm = np.zeros(rows, bool)
-        none = np.empty((0, min(SUSPECTS_NAMED, len(baseline.tags))))
+        none = np.empty((0, SUSPECTS_NAMED))
         rankings = [Ranking(none.astype(np.intp), none, none, none)]
         for places, block in blocks:
             quality[places] = np.frombuffer(block.quality, np.uint8)
@@ -208,10 +194,7 @@ class Score:
             zip(block.baseline.detector.statistics, values, strict=False)
         )
         self.exceeded = block.verdicts[row] == ord(OVER)
-        self.alarm = block.was_active
-        for flip, active in block.flips:
-            if flip <= row:
-                self.alarm = active
+        self.alarm = bool(block.alarm[row]) if block.changes else block.was_active
         self.quality = QUALITIES[block.quality[row]]
         self.mode = block.mode(row)
         self.suspects = block.suspects(row)
@@ -232,6 +215,13 @@ class Score:
 
     def __repr__(self) -> str:
         return f"Score({vars(self)})"
+
+
+def named_statistics(reading: BlockStatistics, names: tuple[str, ...], row: int) -> dict[str, Statistic]:
+    """Those of a row that could be computed."""
+    limits = reading.limits if reading.limits.ndim == 1 else reading.limits[row]
+    pairs = zip(names, reading.statistics[row].tolist(), limits.tolist(), strict=True)
+    return {name: Statistic(value, limit) for name, value, limit in pairs if value == value}
 
 
 def _names(names: Iterable[str], positions: NDArray[Any]) -> NDArray[np.object_]:

@@ -7,13 +7,14 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from monitor.alarms.delay import UNDER, UNSURE, DelayTimer
+from monitor.alarms.delay import UNSURE
 from monitor.alarms.events import Event
 from monitor.alarms.running import RunState
 from monitor.detectors.base import BlockStatistics, Diagnosis, Memory
+from monitor.engine.condition import ConditionState, ProcessCondition
 from monitor.engine.ingest.spacing import ThinningState, thin
 from monitor.engine.results import BAD, DEGRADED, GOOD, STOPPED, WARMING, Places, ScoredBlock
-from monitor.engine.spec import UnitSpec
+from monitor.engine.spec import NOMINAL_PERIOD, UnitSpec
 from monitor.preprocess.gaps import after_gaps
 from monitor.records import Array, Indices, Mask, TagIndex
 
@@ -30,17 +31,18 @@ class ScorerState(msgspec.Struct):
     # None until the first row, and after a gap or a stop.
     memory: Memory | None = None
     last_time: float = math.nan
-    timer: DelayTimer = msgspec.field(default_factory=DelayTimer)
-    # The tags that were suspect when the alarm rose. It cannot clear while one of them is missing.
-    culprits: list[str] = []
+    # The last row's time. Rows with none are taken to be a period apart.
+    clock: float = 0.0
+    condition: ConditionState = msgspec.field(default_factory=ConditionState)
     run: RunState = msgspec.field(default_factory=RunState)
 
     @classmethod
-    def fresh(cls, active: Mapping[str, Event], stopped: bool) -> "ScorerState":
+    def fresh(
+        cls, spec: UnitSpec, active: Mapping[str, Event], stopped: bool, old: ConditionState | None
+    ) -> "ScorerState":
         """With no history. An active alarm's condition still holds, and a stopped unit must settle."""
-        culprits = [suspect.tag for suspect in active["process"].suspects] if "process" in active else []
         run = RunState(since_stop=0 if stopped else None)
-        return cls(timer=DelayTimer("process" in active), culprits=culprits, run=run)
+        return cls(condition=ConditionState.fresh(spec, active, old), run=run)
 
 
 class Scorer:
@@ -51,13 +53,13 @@ class Scorer:
         self.state = state
         self._detector = baseline.detector
         self._width = len(baseline.tags)
-        self._rule = rule = spec.rule
+        self._condition = ProcessCondition(spec, state.condition)
         self._running = spec.running
         self._running_columns = TagIndex(spec.tags).columns(spec.running.tags) if spec.running else []
         self._period = spec.sampling_period
         self._piece_rows = max(_PIECE_VALUES // self._width, 512)
         # A ratio's place among these is its verdict; NaN sorts past them all.
-        self._edges = np.array([1 - rule.deadband, 1, np.inf])
+        self._edges = np.array([1 - spec.rule.deadband, 1, np.inf])
 
     def score(self, values: Array, times: Array | None) -> Iterator[ScoredBlock]:
         """Cut the rows at gaps, stops and starts, and score each piece."""
@@ -90,6 +92,7 @@ class Scorer:
         restarted = state.memory is None
         if state.memory is None:
             state.memory = self._detector.start()
+            self._condition.forget_history()
         values = np.ascontiguousarray(values)
         missing = None
         if not np.vdot(values, values) < _LARGEST:
@@ -104,12 +107,13 @@ class Scorer:
             reading.statistics[lacking > MAX_MISSING * self._width] = np.nan
             quality = _overwrite(quality, lacking > 0, DEGRADED)
         ratios = reading.statistics / reading.limits
-        places = self._edges.searchsorted(np.fmax.reduce(ratios, axis=1))
+        worst = np.fmax.reduce(ratios, axis=1)
+        places = self._edges.searchsorted(worst)
         verdicts = places.astype(np.uint8).tobytes()
         if _NOT_COMPUTED in verdicts:
             quality = _overwrite(quality, places == _NOT_COMPUTED, BAD)
 
-        scored = ScoredBlock(
+        block = ScoredBlock(
             self.baseline,
             times,
             values,
@@ -119,39 +123,30 @@ class Scorer:
             verdicts,
             quality,
             restarted,
-            state.timer.active,
+            state.condition.timer.active,
             [],
         )
-        self._delay(scored, missing)
-        return scored
-
-    def _delay(self, scored: ScoredBlock, missing: Mask | None) -> None:
-        state, rule = self.state, self._rule
-        row = -1
-        while True:
-            verdicts = scored.verdicts
-            if missing is not None and state.timer.active and UNDER in verdicts:
-                tags = self.baseline.tags
-                blind = missing[:, [tags.index(tag) for tag in state.culprits if tag in tags]].any(axis=1)
-                verdicts = _overwrite(verdicts, np.asarray(blind), UNSURE)
-            row = state.timer.next_change(verdicts, row + 1, rule.on_delay, rule.off_delay)
-            if row < 0:
-                return
-            state.culprits = [suspect.tag for suspect in scored.suspects(row)]
-            scored.flips.append((row, state.timer.active))
+        clock = (
+            state.clock + (self._period or NOMINAL_PERIOD) * np.arange(1.0, len(values) + 1)
+            if times is None
+            else times.copy()
+        )
+        state.clock = clock.item(-1)
+        self._condition.follow(block, worst, clock, None if complete else missing)
+        return block
 
     def _stopped(self, values: Array, times: Array | None) -> ScoredBlock:
-        was_active = self.state.timer.active
-        self.state.memory, self.state.timer = None, DelayTimer()
+        self.state.memory = None
         rows = len(values)
         unknown = np.full((rows, len(self._detector.statistics)), np.nan)
 
-        def diagnose(asked: Indices) -> Diagnosis:
-            return Diagnosis(np.zeros((len(asked), self._width)), values[asked, : self._width])
+        def diagnose(rows: Indices, without: Mask | None = None) -> Diagnosis:
+            return Diagnosis(
+                np.zeros((len(rows), self._width)), values[rows, : self._width], np.zeros(len(rows))
+            )
 
         reading = BlockStatistics(unknown, self._detector.limits, diagnose)
-        flips = [(0, False)] if was_active else []
-        return ScoredBlock(
+        block = ScoredBlock(
             self.baseline,
             times,
             values,
@@ -161,9 +156,11 @@ class Scorer:
             UNSURE * rows,
             STOPPED * rows,
             True,
-            was_active,
-            flips,
+            self.state.condition.timer.active,
+            [],
         )
+        self._condition.stop(block)
+        return block
 
 
 def _overwrite(codes: bytes, where: Mask, code: bytes) -> bytes:

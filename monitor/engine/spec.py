@@ -12,6 +12,10 @@ from monitor.soft_sensors import SoftSensor
 
 STALE_AFTER = 3 * 86400.0
 LATE_AFTER = 2.0
+# Seconds and samples, which must both have passed.
+HAND_OVER_AFTER = 86400.0, 48
+# Seconds between rows that have no times, where the model has no period either.
+NOMINAL_PERIOD = 60.0
 # A tag is frozen once it has held one value for this many times its longest hold in training,
 # and this many samples more. Years of running hold longer by chance than any training file does.
 _HOLD_FACTOR, _HOLD_MARGIN = 4, 10
@@ -27,6 +31,7 @@ class UnitSpec:
     priority: Priority = "medium"
     no_data_after: float = 60.0
     stale_after: float = STALE_AFTER
+    hand_over_after: tuple[float, int] = HAND_OVER_AFTER
     # With a period, rows are assembled on that clock. The default maximum age goes by tag.
     period: float | None = None
     max_age: float | None = None

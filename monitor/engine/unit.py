@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple, TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
+from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import Board
 from monitor.alarms.events import Event, Finding, Priority, severity_of
 from monitor.engine.gauges import Counts, Gauges
@@ -14,6 +15,7 @@ from monitor.engine.spec import UnitSpec
 from monitor.engine.state import EngineState, UnitState
 from monitor.engine.watchers import WATCHERS, watcher_of
 from monitor.engine.watchers.base import Watcher
+from monitor.engine.watchers.drift import drift_finding
 from monitor.engine.watchers.soft_sensor import SoftSensorCheck
 from monitor.records import Array, Arrivals, Block
 from monitor.times import Now
@@ -42,19 +44,18 @@ class Unit:
         self.gauges = Gauges(len(spec.baseline.detector.statistics), Counts())
         self.reception = Reception(state.position, now.steady)
         self._unpublished: list[Event] = []
+        same_model = state.model == spec.model_id
         self._reconcile(now.wall)
         before = state.engine
         if state.engine and state.engine.identity != spec.identity:
-            state.engine = None
             state.position.drop_held()
+            self._start_afresh(same_model)
         self._build(before)
 
     def _build(self, before: EngineState | None = None) -> None:
         """Whatever has no state starts with no history, and with the conditions of its active alarms."""
         spec, state, active = self.spec, self.state, self.state.active_alarms
-        state.engine = engine = state.engine or EngineState(
-            identity=spec.identity, scorer=ScorerState.fresh(active, state.stopped)
-        )
+        engine = state.engine or self._start_afresh(same_model=False)
         self._scorer = Scorer(spec, engine.scorer)
         self._feed = Feed(spec, engine.feed, self.reception, self.gauges.counts)
         self._watchers: list[Watcher[Any]] = []
@@ -66,6 +67,14 @@ class Unit:
                         kind.inherit(spec, own, old)
                 setattr(engine.watchers, kind.kind, own)
                 self._watchers.append(kind(spec, own))
+
+    def _start_afresh(self, same_model: bool) -> EngineState:
+        """Drifted and accepted levels hold for as long as their model does."""
+        state = self.state
+        old = state.engine.scorer.condition if state.engine and same_model else None
+        scorer = ScorerState.fresh(self.spec, state.active_alarms, state.stopped, old)
+        state.engine = EngineState(identity=self.spec.identity, scorer=scorer)
+        return state.engine
 
     def _reconcile(self, now: float) -> None:
         """Journal a change of model, and end the alarms that were about the old one."""
@@ -100,6 +109,23 @@ class Unit:
             alarms["process"] = replace(alarms["process"], severity=severity_of(ratio))
         return list(alarms.values())
 
+    def act(self, action: OperatorAction, now: Now) -> Event:
+        """Raises KeyError for no such alarm, and RefusedError where its state does not allow the action."""
+        board, (verb, alarm, by, reason, seconds) = self.board, astuple(action)
+        if alarm not in self.priorities:
+            raise KeyError(alarm)
+        if verb == "shelve":
+            return board.shelve(alarm, by, reason, now.wall, seconds)
+        if verb == "accept":
+            self._scorer.state.condition.accept(self.spec.name)
+            return board.accept("drift", by, reason, now.wall)
+        if verb == "unaccept":
+            drift = self._scorer.state.condition.undo_acceptance(self.spec.name)
+            event = board.apply(drift_finding(drift.suspects, drift.onset, now.wall, worse=True))
+            event.by, event.reason = by, reason
+            return event
+        return (board.acknowledge if verb == "acknowledge" else board.unshelve)(alarm, by, reason, now.wall)
+
     def on_arrivals(self, arrivals: Arrivals, now: Now) -> Outcome:
         if not self.spec.soft_sensors:
             return self._on_samples(arrivals, now)
@@ -126,8 +152,9 @@ class Unit:
 
     def on_failure(self, cause: str, now: Now) -> Outcome:
         """Scoring broke: say so, and start again from a state that cannot be half updated."""
-        self.state.engine = None
-        self._build()
+        before = self.state.engine
+        self._start_afresh(same_model=True)
+        self._build(before)
         self._report([finding for watcher in self._watchers for finding in watcher.on_failure(cause, now)])
         return self.flush()
 

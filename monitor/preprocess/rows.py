@@ -19,13 +19,10 @@ _SHORTEST_STRETCH = 30
 # Long data is scored in evenly spread stretches, up to about this many values in all.
 _SAMPLE_CELLS, _MIN_SAMPLED, _STRETCH = 4_000_000, 20_000, 1000
 # Rows scored before a stretch, to give the detector its history.
-_LEAD = 24
+_LEAD = 64
 
 # No relation between tags is trusted to less than this share of a tag's variance.
-_MIN_NOISE = 2e-4
-# Live values are often rounded more than an export was. Allow one digit fewer than a tag shows or,
-# where it shows more than five, this share of its reading; but only so much of its variance.
-_ACCURACY, _FINEST_STEP, _MAX_ROUNDING = 1e-3, 5e-6, 0.05
+_MIN_NOISE = 2e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,11 +122,8 @@ class Rows:
 
     @cached_property
     def noise(self) -> Array:
-        """For each standardised tag, the variance that it may always add by itself."""
-        reading, steps = np.abs(self.moments.mean), self.source.steps
-        coarser = np.where(steps > _FINEST_STEP * reading, 10 * steps / np.sqrt(12), np.inf)
-        rounding = np.minimum(_ACCURACY * reading, coarser) / self.scale
-        noise: Array = _MIN_NOISE + np.minimum(rounding**2, _MAX_ROUNDING)
+        """For each standardised tag, the variance that it may always add by itself, such as by rounding."""
+        noise: Array = _MIN_NOISE + (self.source.steps / self.scale) ** 2 / 12
         return noise
 
     def blocks(self, count: int) -> list["Rows"]:

@@ -47,7 +47,7 @@ class Precision:
     _patterns: Mapping[bytes, _Pattern] = {}
 
     def __init__(self, matrix: Array) -> None:
-        self._matrix = matrix
+        self.matrix = matrix
         self.diagonal = matrix.diagonal()
 
     def fill(self, rows: Array, missing: Mask) -> Array:
@@ -101,6 +101,11 @@ class Precision:
         errors[missing if len(odd) else (..., dead.tags)] = 0.0
         return errors, variances
 
+    def expect(self, rows: Array, missing: Mask | None) -> tuple[Array, Array]:
+        """What the other present tags expect of each value, and its reconstruction-based contribution."""
+        errors, variances = self.residuals(rows, missing)
+        return (rows if missing is None else self.fill(rows, missing)) - errors, errors * errors / variances
+
     def _split(self, missing: Mask) -> tuple[_Pattern, Indices]:
         """The tags that every row lacks, and the rows that lack others too."""
         dead = np.logical_and.reduce(missing, axis=0)
@@ -127,14 +132,14 @@ class Precision:
                 yield batch, np.nonzero(missing[batch])[1].reshape(-1, count)
 
     def _times(self, rows: Array) -> Array:
-        product: Array = rows.dot(self._matrix)
+        product: Array = rows.dot(self.matrix)
         return product
 
     def _links(self, tags: Indices) -> Array:
-        return self._matrix[tags]
+        return self.matrix[tags]
 
     def _among(self, tags: Indices) -> Array:
-        return self._matrix[tags[:, :, None], tags[:, None, :]]
+        return self.matrix[tags[:, :, None], tags[:, None, :]]
 
     def _less(self, lost: Array) -> Array:
         """The diagonal of a marginal precision. A missing tag's would be 0, give or take rounding."""

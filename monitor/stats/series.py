@@ -18,12 +18,3 @@ def with_past(rows: Array, lags: int) -> Array:
     step = width * rows.itemsize
     back = np.ndarray((count, lags + 1, width), rows.dtype, rows, lags * step, (step, -step, rows.itemsize))
     return back.copy().reshape(count, (lags + 1) * width)
-
-
-def moving_sum(rows: Array, length: int) -> Array:
-    """Over `length` rows, a power of 2. Unlike a running total, it keeps no trace of a huge value."""
-    span = 1
-    while span < length:
-        rows = rows[span:] + rows[:-span]
-        span *= 2
-    return rows

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from monitor import codec
 from monitor.errors import ModelError
+from monitor.records import Array
 from monitor.storage.atomic import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAGIC = b"PCAMON"
 _HEADER = struct.Struct("<6sH32s")
 
@@ -47,11 +49,32 @@ def read_model(path: str | os.PathLike[str], kind: Any) -> tuple[Any, str]:
     if version < 1 or hashlib.sha256(body).digest() != checksum:
         raise ModelError(f"{path} is damaged: its checksum does not match; restore it or train again")
     try:
-        return codec.decode(body, kind), checksum.hex()[:8]
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        return codec.decode(_from_version_1(body) if version == 1 else body, kind), checksum.hex()[:8]
+    except (msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         if "`$.kind`" in str(error):
             raise ModelError(
                 f"{path} is the wrong kind of model here: `pcamon train` makes monitors, "
                 "and `pcamon regress` makes soft sensors"
             ) from error
         raise ModelError(f"{path} is damaged: {error}") from error
+
+
+def _from_version_1(body: bytes) -> bytes:
+    """Only the dynamic detector differs: it took its constants from the code, and had no `step`."""
+    content = msgspec.msgpack.decode(body)
+    detector = content.get("detector", {})
+    for old in detector.get("members", [detector]):
+        if old.get("method") == "dynamic":
+            arrays = {name: old[name] for name in ("limits", "mean_precision", "shift_floors")}
+            limits, precision, floors = codec.decode(codec.encode(arrays), dict[str, Array]).values()
+            # A shift of 7 standard deviations always exceeded.
+            variances = np.maximum(np.minimum(1 / precision.diagonal(), 7.0**2 / limits[2]), floors)
+            old |= {
+                "q_weight": 0.2,
+                "usual_spe": old["usual_surprise"],
+                "max_spe": old["most_surprise"],
+                "spike_spe": old["jolt_surprise"],
+                "shift": {"window": 8, "precision": precision, "variances": variances},
+                "step": None,
+            }
+    return codec.encode(content)

@@ -5,9 +5,13 @@ import math
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from monitor import codec
+from monitor.detectors.base import Memory
+from monitor.detectors.dynamic.scoring import MAX_LAGS
 from monitor.engine.state import UnitState
+from monitor.stats.recursions import ROWS_BEFORE_SPIKE
 
 
 def decode_state(data: bytes) -> UnitState:
@@ -16,14 +20,16 @@ def decode_state(data: bytes) -> UnitState:
     # Each version has fields of its own, so a state that is passed on needs no number with it.
     if isinstance(engine := plain.get("engine"), dict) and "watchers" not in engine:
         try:
-            plain["engine"] = _from_version_1(engine, plain["position"])
+            plain["engine"] = _from_version_1(engine, plain["position"], plain["alarms"].get("process"))
         except (LookupError, SyntaxError, TypeError, ValueError) as error:
             raise msgspec.DecodeError(f"{type(error).__name__}: {error}") from error
         data = codec.encode(plain)
     return codec.decode(data, UnitState)
 
 
-def _from_version_1(old: dict[str, Any], position: dict[str, Any]) -> dict[str, Any]:
+def _from_version_1(
+    old: dict[str, Any], position: dict[str, Any], process: dict[str, Any] | None
+) -> dict[str, Any]:
     pace, ageing, buffer = old["pace"], old["ageing"], old.get("gatherer")
     stale, step = ageing["latch"], position["time"] - position["time_before"]
     # The last but one item of an identity was the unit's `period`, which spaces its rows if it has one.
@@ -33,7 +39,7 @@ def _from_version_1(old: dict[str, Any], position: dict[str, Any]) -> dict[str, 
         position["time"] = buffer["newest"]
     return {
         "identity": old["identity"],
-        "scorer": old["scorer"] | {"timer": old["scorer"]["latch"]},
+        "scorer": _scorer_from_version_1(old["scorer"], process, step),
         # Samples that were held as out of order are left behind, as they are when the stream goes on.
         "feed": {"thinning": pace, "buffer": buffer},
         "watchers": {
@@ -50,4 +56,37 @@ def _from_version_1(old: dict[str, Any], position: dict[str, Any]) -> dict[str, 
             },
             "soft_sensor": {"sensors": [it | {"timers": it["latches"]} for it in old["estimators"]]},
         },
+    }
+
+
+def _scorer_from_version_1(
+    old: dict[str, Any], process: dict[str, Any] | None, step: float
+) -> dict[str, Any]:
+    timer = {"active": old["latch"]["active"], "count": float(old["latch"]["run"])}
+    standing = None
+    if timer["active"] and process:
+        since = process["since"].timestamp()
+        stood = (old["last_time"] - since) / step if step else 0
+        timer |= {"since": since, "onset": since, "samples": int(stood) if stood > 0 else 0}
+        standing = {"culprits": process["suspects"], "explaining": old["culprits"]}
+    memory = old["memory"]
+    if memory and "history" in memory:
+        memory = _dynamic_memory_from_version_1(codec.decode(codec.encode(memory), Memory))
+    return old | {"memory": memory, "condition": {"timer": timer, "standing": standing}}
+
+
+def _dynamic_memory_from_version_1(old: Memory) -> Memory:
+    """Version 1 kept the last 31 SPEs in place of their EWMA."""
+    rows, innovations = old.pop("history")
+    spe = old.pop("surprise")
+    weights = 0.8 ** np.arange(len(spe))[::-1]
+    q = np.minimum(spe, 3 * np.quantile(spe, 0.9)) @ weights / weights.sum()
+    past = rows[-MAX_LAGS:]
+    kept = {name: old[name] for name in ("age", "mode", "rival", "changed") if name in old}
+    return kept | {
+        "past": past,
+        "window": rows,
+        "innovations": innovations,
+        "q": np.array([q, 0.0]),
+        "spe": spe[-ROWS_BEFORE_SPIKE:],
     }

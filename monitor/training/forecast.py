@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.alarms.delay import AlarmRule
+from monitor.alarms.evidence import MIN_DELAY
 from monitor.preprocess.rows import Rows
 from monitor.records import Array, Indices, Mask, name_some
 from monitor.stats.series import runs
@@ -17,6 +18,7 @@ _DAY = 86400.0
 _QUIET_SECONDS, _QUIET_SAMPLES = 7 * _DAY, 10_000
 # A real fault waits for no more than this many samples, or a minute where that is more.
 _LONGEST_DELAY, _LONGEST_WAIT, _MAX_SAMPLES = 15, 60.0, 6000
+_OFF_DELAY = 10
 # Exceedances are too few to show how long they last, so that is learned from this top share of scores.
 _HIGH_SHARE, _MIN_HIGH = 0.05, 20
 # A rate is confirmed where the data should hold this many separate exceedances.
@@ -68,9 +70,10 @@ def forecast_false_alarms(
     per_sample = np.maximum(modelled, (len(lengths) - lengths.searchsorted(delays)) / count)
 
     quiet = per_sample <= (period / _QUIET_SECONDS if period else 1 / _QUIET_SAMPLES)
-    usual = AlarmRule()
-    on_delay = max(int(delays[quiet.argmax()]) if quiet.any() else longest, usual.on_delay)
-    rule = AlarmRule(on_delay, max(usual.off_delay, on_delay), usual.deadband)
+    # Nobody waits more than a day for an alarm to rise or clear.
+    in_a_day = math.ceil(_DAY / period - 1e-6) if period else longest
+    on_delay = min(max(int(delays[quiet.argmax()]) if quiet.any() else longest, MIN_DELAY), in_a_day)
+    rule = AlarmRule(on_delay, min(max(_OFF_DELAY, on_delay), in_a_day))
     per_day = float(per_sample[on_delay - 1]) * _DAY / period if period else None
 
     notes = []

@@ -36,24 +36,24 @@ def fit_single(
     textbook = settings.limits == "textbook"
     steady = _Steady(data.rows, [], len(table.values))
     if not (textbook or settings.keep_upsets):
-        steady = _without_upsets(data, table, is_last)
+        steady = _without_upsets(data, table, is_last, settings.new_normal)
     method = kind(steady.rows, settings.components)
-    held_out = score_held_out(method).before(steady.end)
+    held_out = score_held_out(method)
+    held_out = HeldOut._make(it[: held_out.rows.searchsorted(steady.end)] for it in held_out)
     return Single(calibrate(method, held_out, settings.confidence, textbook), method, held_out, steady.upsets)
 
 
-def _without_upsets(data: TrainingData, table: Table, is_last: bool) -> _Steady:
+def _without_upsets(data: TrainingData, table: Table, is_last: bool, new_normal: bool) -> _Steady:
     """Also adds them to the notes and counts of `data`."""
     rows, end = data.rows, len(table.values)
     upset = find_upsets(rows, data.outliers, data.routine)
     if is_last and (last := unfinished(upset)):
-        # It may be the new normal, and a model without it would alarm from its first live sample.
-        upset[-last:], end = False, int(rows.numbers[-last])
-        since = f"row {end + 1}" if table.times is None else format_time(table.times[end])
-        data.notes.append(
-            f"From {since} to its end, the data is unlike the rest. Those {last} rows were learned as "
-            "normal, but set no limit. If they are an upset, leave them out and train again."
-        )
+        first = int(rows.numbers[-last])
+        since = f"row {first + 1}" if table.times is None else format_time(table.times[first])
+        fate = "were set aside. If they are the new normal, pass --new-normal"
+        if new_normal:
+            upset[-last:], end, fate = False, first, "were learned as the new normal, but set no limit"
+        data.notes.append(f"From {since} to its end, the data is unlike the rest. Those {last} rows {fate}.")
     if not upset.any():
         return _Steady(rows, [], end)
     normal = rows.where(~upset)

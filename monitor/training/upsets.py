@@ -25,7 +25,7 @@ def find_upsets(rows: Rows, outliers: Indices, routine_rows: Indices) -> Mask:
         upset = known = np.zeros(len(rows), bool)
     if len(rows) < _MIN_ROWS:
         return known
-    routine = _routine(rows) | np.isin(rows.numbers, routine_rows)
+    routine = np.isin(rows.numbers, routine_rows)
     for _ in range(2):
         before = upset
         upset = known | _far_rows(_distances(rows, rows.where(~before)) * ~routine)
@@ -57,18 +57,6 @@ def describe_upsets(
         start, end = (None, None) if times is None else (float(times[first]), float(times[last]))
         periods.append(Upset(first + 1, last + 1, start, end, tags[blame.argmax()]))
     return periods
-
-
-def _routine(rows: Rows) -> Mask:
-    """Rows on which an on/off tag, such as a standby pump's, is in a rare state that recurs."""
-    source = rows.source
-    routine = np.zeros(len(rows), bool)
-    for column in source.columns[source.steps >= source.spans]:
-        values = source.values[rows.numbers, column]
-        rare = np.abs(values - np.nanmedian(values)) > 0
-        if rare.mean() < MAX_SET_ASIDE and len(runs(rare)[0]) >= ROUTINE:
-            routine |= rare
-    return routine
 
 
 def _distances(rows: Rows, normal: Rows) -> Array:

@@ -1,6 +1,6 @@
 """Alarms and events over HTTP, and what operators do with them."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from flask import Blueprint, Response, abort, request
@@ -27,6 +27,11 @@ class _Action(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 class _Shelf(_Action):
     duration: str | float = msgspec.field(name="for")
+
+
+class _Acceptance(_Action, kw_only=True):
+    alarm: Literal["drift"] = "drift"
+    undo: bool = False
 
 
 class _EventQuery(msgspec.Struct):
@@ -79,6 +84,13 @@ def alarm_api(service: Service) -> Blueprint:
     def unshelve() -> Response:
         asked = _body(_Action)
         return act(asked, OperatorAction("unshelve", asked.alarm, asked.by, asked.reason))
+
+    @api.post("/alarms/accept")
+    def accept() -> Response:
+        asked = _body(_Acceptance)
+        return act(
+            asked, OperatorAction("unaccept" if asked.undo else "accept", asked.alarm, asked.by, asked.reason)
+        )
 
     @api.app_errorhandler(InputError)
     @api.app_errorhandler(msgspec.DecodeError)

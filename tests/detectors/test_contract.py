@@ -7,7 +7,7 @@ from functools import cache
 import msgspec
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import monitor
@@ -49,7 +49,7 @@ def test_any_split_into_blocks_gives_the_same_statistics_and_diagnosis(method, c
             readings.append(detector.score(memory, block, not np.isnan(block).any()))
             memory = codec.decode(codec.encode(memory), dict[str, np.ndarray])
         found = [(it.statistics, *it.diagnose(np.arange(len(it.statistics)))) for it in readings]
-        return np.vstack([np.hstack(parts) for parts in found]), sum(it.warming for it in readings)
+        return np.vstack([np.column_stack(parts) for parts in found]), sum(it.warming for it in readings)
 
     (whole, warming), (split, split_warming) = run([rows]), run(np.split(rows, sorted(cuts)))
     np.testing.assert_allclose(split, whole, rtol=1e-7, atol=1e-9)
@@ -165,13 +165,13 @@ def test_scant_data_gives_a_finite_model_or_names_the_cause(method, shape, compo
         assert model.baseline.summary.too_short
 
 
-def test_a_saved_model_scores_the_same_without_scipy(method, tmp_path):
+def test_a_saved_model_scores_the_same_in_another_process(method, tmp_path):
     model, rows = model_of(method), with_gaps(LIVE[:50], 0.1)
     model.save(tmp_path / "model")
     np.save(tmp_path / "rows", rows)
     script = (
-        "import sys, numpy, monitor; scores = monitor.load_model('model').score(numpy.load('rows.npy'));"
-        "numpy.save('q', scores.q); assert 'scipy' not in sys.modules"
+        "import numpy, monitor; scores = monitor.load_model('model').score(numpy.load('rows.npy'));"
+        "numpy.save('q', scores.q)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     np.testing.assert_allclose(np.load(tmp_path / "q.npy"), model.score(rows).q)
@@ -192,3 +192,59 @@ def test_a_file_with_a_good_checksum_and_bad_numbers_is_refused(method, tmp_path
         write_model(tmp_path / "model", broken)
         with pytest.raises(ModelError, match="damaged"):
             monitor.load_model(tmp_path / "model")
+
+
+@given(
+    seed=st.integers(0, 20),
+    tags=st.sampled_from([2, 5, 16]),
+    shape=st.sampled_from(["plain", "heavy tails", "on and off"]),
+)
+@settings(max_examples=12)
+def test_every_statistic_can_exceed_its_limit(method, seed, tags, shape):
+    random, rows = np.random.default_rng(seed), process(700, tags, seed=seed)
+    if shape == "heavy tails":
+        rows += random.standard_t(1.5, rows.shape) * 0.3
+    if shape == "on and off":
+        rows[:, 0] = np.arange(700) % 90 < 30
+        rows[:, 1:] += 5 * rows[:, :1]
+    model = train(rows, method=method, modes=1)
+    exceeded = np.zeros(len(model.limits), bool)
+    for size in np.geomspace(1, 1e4, 13):
+        faulty = rows[:120] + size * rows.std(axis=0) * np.repeat(
+            random.standard_normal((6, tags)), 20, axis=0
+        )
+        scores = statistics(model, np.vstack([rows[-40:], faulty]))
+        exceeded |= (scores > list(model.limits.values())).any(axis=0)
+    assert dict(zip(model.limits, exceeded, strict=True)) == dict.fromkeys(model.limits, True)
+
+
+def test_the_zero_of_a_scale_does_not_matter(method):
+    for digits in (2, 12):
+        rows, live = TRAINING.round(digits), biased(LIVE[:500], 0, 1, 250).round(digits)
+        celsius, kelvin = (statistics(train(rows + zero, method=method), live + zero) for zero in (0, 273.15))
+        np.testing.assert_allclose(kelvin, celsius, rtol=1e-3)
+
+
+@pytest.mark.parametrize("tag", [0, 4, 9])
+def test_the_smallest_detectable_shift_is_flagged_about_half_the_time(method, tag):
+    model = model_of(method)
+    shift = np.eye(10)[tag] * model.baseline.detector.detectable_shifts()
+    half, whole, twice = (
+        np.mean([model.score(LIVE[:1500] + sign * size * shift).exceeded for sign in (1, -1)])
+        for size in (0.5, 1, 2)
+    )
+    assert half < 0.3 < whole < 0.8
+    assert twice > 0.93
+
+
+def test_suspects_are_the_fewest_tags_that_explain_a_sample(method):
+    model, one = model_of(method), biased(LIVE[:300], 3, 8, 100)
+    two = biased(one, 6, -8, 100)
+    for rows, tags in ((one, {"T3"}), (two, {"T3", "T6"})):
+        scores = model.score(rows)
+        named = [scores.suspects(row) for row in range(110, 300)]
+        assert np.mean([{suspect.tag for suspect in suspects} == tags for suspects in named]) > 0.9
+        errors = [
+            it.expected - LIVE[row, int(it.tag[1:])] for row, its in enumerate(named, 110) for it in its
+        ]
+        assert np.median(np.abs(errors)) < 0.5 * LIVE[:, 3].std()

@@ -60,14 +60,17 @@ def test_a_small_jump_in_a_slow_tag_is_seen_and_named(tags):
     assert scores.suspect[200] == "T2"
 
 
-def test_a_tag_that_drifts_earns_room_but_cannot_hide_a_large_step():
+def test_a_tag_that_drifts_earns_room_but_cannot_hide_a_step():
     rows = process(3000)
     rows[:, 0] = np.linspace(0, 9, 3000) + np.random.default_rng(1).normal(0, 0.1, 3000)
     training, live = np.split(rows, [2000])
     model = train(training)
     assert model.score(live).exceeded.mean() < 0.03
-    live[:, 0] += 8 * training[:, 0].std()
-    assert model.score(live).exceeded[10:].all()
+    # Well inside the room that it has earned, which the model states.
+    size = 2 * training[:, 0].std()
+    assert size < model.baseline.detector.detectable_shifts()[0]
+    live[500:, 0] += size
+    assert model.score(live).alarm[505:530].all()
 
 
 @pytest.mark.parametrize("share", [0.02, 0.25])
@@ -118,3 +121,19 @@ def test_a_spike_does_not_wipe_out_the_evidence_of_a_small_shift():
 def test_training_says_when_the_data_spans_too_few_swings(memory, warned):
     summary = train(process(10_000, memory=memory), modes=1).baseline.summary
     assert summary.too_short == any("too few swings of T" in note for note in summary.notes) == warned
+
+
+def test_a_tag_that_comes_back_at_another_level_has_made_no_step():
+    rows = process(3000)
+    rows[:, 0] = np.linspace(0, 9, 3000) + np.random.default_rng(1).normal(0, 0.1, 3000)
+    model, live = train(rows[:2000]), rows[2000:]
+    live[100:700, 0] = live[800:900] = np.nan
+    assert not model.score(live).alarm.any()
+
+
+def test_live_values_with_fewer_digits_neither_flood_nor_blind():
+    pair = 0.01 * process(6000, 2)
+    training, live = np.split(np.column_stack([pair, pair.sum(axis=1)]) + 3, [2000])
+    model = train(training)
+    assert model.score(live.round(2)).exceeded.mean() < 0.02
+    assert model.score((live + np.array([0, 0, 0.03])).round(2)).exceeded[10:].mean() > 0.95

@@ -55,7 +55,7 @@ def test_any_split_into_blocks_gives_the_same_result(method, tagged, cuts, gaps)
             block.flags.writeable = False
             it = detector.score(memory, block, not np.isnan(block).any())
             memory = codec.decode(codec.encode(memory), dict[str, np.ndarray])
-            contributions, _ = it.diagnose(np.arange(len(block)))
+            contributions = it.diagnose(np.arange(len(block))).contributions
             found.append(np.column_stack([it.modes, it.statistics / it.limits, contributions.max(axis=1)]))
             warming += it.warming
         return np.vstack(found), warming

@@ -170,7 +170,7 @@ def test_an_implausible_reading_stops_no_unit(code):
     rows = plant.shift((50, {}), (130, FAULT))
     rows[80:, TAGS.index("FI101")] = code
     driver.feed(rows)
-    assert (words(driver, "process"), words(driver, "operation")) == (["raised"], [])
+    assert (words(driver, "process"), words(driver, "operation")) == (["raised", "updated"], [])
 
 
 def test_a_stopped_units_steady_zero_does_not_age_into_a_start():

@@ -122,7 +122,8 @@ def test_open_alarms_alone_restore_a_unit_that_raises_none_of_them_again():
     rows = plant.shift((50, {}), (150, plant.FAULT))
     rows[20:, TAGS.index("LI102")] = rows[20, TAGS.index("LI102")]
     before = Driver()
-    assert sorted(before.feed(rows[:100])) == [RAISED, ("sensor", "raised")]
+    before.feed(rows[:100])
+    assert sorted(before.unit.state.active_alarms) == ["process", "sensor"]
     after = Driver(state=UnitState(model=before.unit.state.model, alarms=before.unit.state.alarms))
     assert after.feed(rows[100:]) == []
     assert sorted(after.feed(plant.shift((150, {})))) == [CLEARED, ("sensor", "cleared")]

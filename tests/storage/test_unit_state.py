@@ -12,7 +12,8 @@ STORED = unpack(unpack((ROOT / "tests/stored/v1/checkpoint.msgpack").read_bytes(
 
 def test_a_state_of_version_1_keeps_what_each_watcher_remembered():
     old, engine = unpack(STORED)["engine"], decode_state(STORED).engine
-    assert (engine.scorer.timer.active, engine.scorer.culprits) == (True, old["scorer"]["culprits"])
+    assert engine.scorer.condition.timer.active
+    assert engine.scorer.condition.standing.explaining == old["scorer"]["culprits"]
     assert engine.feed.thinning.last_kept == old["pace"]["last_kept"]
     assert engine.watchers.sampling.window == old["pace"]["window"] != []
     assert engine.watchers.model_stale.rows == old["ageing"]["rows"] == 35

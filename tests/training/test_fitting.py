@@ -43,8 +43,8 @@ def test_a_standby_pump_that_runs_now_and_then_is_no_upset():
     assert train(rows).baseline.summary.upsets == []
 
 
-def test_a_change_that_lasts_to_the_end_is_learned_and_told():
-    model = train(biased(TRAINING, 4, 8, 1900))
+def test_a_change_that_lasts_to_the_end_is_learned_if_it_is_the_new_normal():
+    model = train(biased(TRAINING, 4, 8, 1900), new_normal=True)
     assert any("From row 1901 to its end" in note for note in model.baseline.summary.notes)
     new_normal = biased(LIVE, 4, 8)
     assert model.score(new_normal).exceeded.mean() < 0.1

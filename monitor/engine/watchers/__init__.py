@@ -5,6 +5,7 @@ from typing import Any
 from monitor.engine.watchers.bad_data import BadData
 from monitor.engine.watchers.base import Watcher
 from monitor.engine.watchers.data_loss import DataLoss
+from monitor.engine.watchers.drift import DriftAlarm
 from monitor.engine.watchers.model_stale import ModelStale
 from monitor.engine.watchers.no_data import NoData
 from monitor.engine.watchers.process import Process
@@ -14,6 +15,8 @@ from monitor.engine.watchers.sensor import SensorCheck
 from monitor.engine.watchers.soft_sensor import SoftSensorCheck
 
 WATCHERS: list[type[Watcher[Any]]] = [
+    # First, so that in a hand-over it rises before the process alarm clears.
+    DriftAlarm,
     Process,
     NoData,
     BadData,

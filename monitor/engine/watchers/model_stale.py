@@ -7,8 +7,9 @@ import numpy as np
 
 from monitor.alarms.delay import OVER
 from monitor.alarms.events import Event, Finding, Suspect
-from monitor.engine.results import SUSPECTS_NAMED, ScoredBlock
+from monitor.engine.results import ScoredBlock
 from monitor.engine.spec import UnitSpec
+from monitor.engine.suspects import SUSPECTS_NAMED
 from monitor.engine.watchers.base import Active, Watcher
 from monitor.records import Array, Indices
 

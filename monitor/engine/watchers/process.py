@@ -1,7 +1,7 @@
 """The `process` alarm, put into words. The scorer decides its condition, since every interface gives that."""
 
 from monitor.alarms.events import Finding, severity_of
-from monitor.engine.results import ScoredBlock
+from monitor.engine.results import Change, ScoredBlock
 from monitor.engine.spec import UnitSpec
 from monitor.engine.watchers.base import Active, Stateless, Watcher
 from monitor.records import Array
@@ -15,18 +15,31 @@ class Process(Watcher[Stateless]):
         return Stateless()
 
     def on_block(self, block: ScoredBlock, times: Array) -> list[Finding]:
-        return [_finding(block, row, active, times.item(row)) for row, active in block.flips]
+        return [_finding(block, it, times.item(it.row)) for it in block.changes if it.alarm == self.kind]
 
 
-def _finding(block: ScoredBlock, row: int, active: bool, time: float) -> Finding:
-    statistics, mode = block.statistics(row), block.mode(row)
-    if not active:
-        message = "suppressed by design: the unit has stopped" if block.stopped else "back within its limits"
+def _finding(block: ScoredBlock, change: Change, time: float) -> Finding:
+    statistics, mode = change.statistics or block.statistics(change.row), block.mode(change.row)
+    if not change.active:
+        message = "back within its limits"
+        if block.stopped:
+            message = "suppressed by design: the unit has stopped"
+        elif change.handed_over:
+            message = "handed over to the drift alarm, and armed about the new level"
         return Finding("process", False, time, message, statistics, mode=mode)
     name, worst = max(statistics.items(), key=lambda item: item[1].ratio)
-    ratio = worst.ratio
-    suspects = block.suspects(row)
-    message = f"{name} is {ratio:.3g} times its limit"
-    if suspects:
-        message += f"; {suspects[0].tag} reads {suspects[0].value:.5g}, expected {suspects[0].expected:.5g}"
-    return Finding("process", True, time, message, statistics, suspects, severity_of(ratio), mode)
+    parts = [suspect.deviation() + " as well" * change.joined for suspect in change.suspects[:1]]
+    message = "; ".join([*parts, f"{name} is {worst.ratio:.3g} times its limit"])
+    severity = severity_of(worst.ratio)
+    return Finding(
+        "process",
+        True,
+        time,
+        message,
+        statistics,
+        change.suspects,
+        severity,
+        mode,
+        change.joined,
+        change.onset,
+    )

@@ -55,6 +55,7 @@ def frozen():
 
 TROUBLE = {
     "process": samples(plant.shift((50, plant.FAULT))),
+    "drift": samples(plant.shift((150, plant.FAULT))),
     "no_data": silence,
     "bad_data": samples(np.full((50, len(TAGS)), np.nan)),
     "data_loss": lossy,
@@ -74,6 +75,7 @@ def soft_sensor():
 
 def start(state=None):
     options = {"soft_sensors": {"outlet": soft_sensor()}, "stale_after": 200 * plant.PERIOD}
+    options["hand_over_after"] = 0.0, 100
     return Driver(state=state, priority="urgent", **options)
 
 

@@ -1,0 +1,317 @@
+"""Scores rows by T², an EWMA of the innovations' SPE, and two charts of each tag's residual."""
+
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory, check_array, either
+from monitor.records import Array, Indices, Mask
+from monitor.stats.precision import Precision
+from monitor.stats.recursions import ROWS_BEFORE_SPIKE, ewma_of_spe, largest_square, moving_mean, track_level
+from monitor.stats.series import with_past
+
+STATISTICS = ("t2", "q", "shift", "step")
+MAX_LAGS, _MAX_WINDOW = 2, 1000
+# A tag that was missing on this share of the last rows has no known level.
+_ABSENT_SHARE = 0.4
+
+
+class ResidualChart(msgspec.Struct, dict=True):
+    """Sets each tag's mean over `window` rows against what the other tags' means expect of it."""
+
+    window: int
+    precision: Array
+    # What each tag's squared residual is divided by.
+    variances: Array
+
+    def check(self, width: int) -> None:
+        check_array("precision", self.precision, width, width)
+        check_array("variances", self.variances, width, positive=True)
+        if self.precision.diagonal().min() <= 0 or not 1 < self.window <= _MAX_WINDOW:
+            raise ValueError("a chart needs a precision above 0 and a window of some rows")
+
+    def residuals(self, means: Array, missing: Mask | None) -> Array:
+        """Standardised; 0 for a missing tag."""
+        if missing is None:
+            residuals: Array = means.dot(self.weights)
+            return residuals
+        residuals, variances = self.model.residuals(means, missing)
+        # With fewer tags to go by, less can be expected.
+        return residuals / np.sqrt(self.variances + np.maximum(variances - 1 / self.model.diagonal, 0))
+
+    @cached_property
+    def weights(self) -> Array:
+        weights: Array = self.precision / (self.model.diagonal * np.sqrt(self.variances))
+        return weights
+
+    @cached_property
+    def model(self) -> Precision:
+        return Precision(self.precision)
+
+
+class StepChart(ResidualChart):
+    """The same, on the tags less a level that tracks them."""
+
+    # The level's EWMA weight, and how far from it a tag may be before it slows down.
+    weight: float
+    reach: Array
+
+    def check(self, width: int) -> None:
+        super().check(width)
+        check_array("reach", self.reach, width, positive=True)
+        if not 0 < self.weight < 1:
+            raise ValueError("the level's weight must be between 0 and 1")
+
+    def departures(
+        self, memory: Memory, rows: Array, spikes: Mask, known_off: Mask, restarts: Mask
+    ) -> tuple[Array, Array]:
+        """Each row's recent mean less the level, and the level."""
+        if "level" not in memory:
+            width = rows.shape[1]
+            memory.update(level=np.zeros(width), level_ages=np.array([1.0 - self.window, 0.0]))
+            memory["recent"] = np.zeros((self.window - 1, width))
+        recent = moving_mean(rows, spikes, memory["recent"])
+        levels = track_level(
+            recent,
+            spikes,
+            known_off,
+            restarts,
+            self.weight,
+            self.reach,
+            memory["level"],
+            memory["level_ages"],
+        )
+        recent -= levels
+        return recent, levels
+
+
+class Evidence(NamedTuple):
+    """A block, as the statistics and the diagnosis see it. Tags are standardised."""
+
+    # With missing values estimated.
+    rows: Array
+    missing: Mask | None
+    # The errors of prediction, whitened, from some rows before the block; and each row's sum of squares.
+    innovations: Array
+    spe: Array
+    q: Array
+    shift: Array
+    # What the two charts are given, and their residuals.
+    means: Array
+    shifts: Array
+    departures: Array
+    steps: Array
+    levels: Array
+    warming: int
+
+
+class Dynamic(Detector, tag="dynamic", kw_only=True):
+    """Every matrix here works on standardised tags."""
+
+    # The components, each divided by the standard deviation of its score.
+    projection: Array
+    # Takes a row followed by its past rows to its innovations.
+    predictor: Array
+    row_precision: Array
+    # `q` is an EWMA of the SPE with this weight. It starts from the first and remembers up to the second.
+    q_weight: float
+    usual_spe: float
+    max_spe: float
+    # A row with less SPE than this is no spike.
+    spike_spe: float
+    shift: ResidualChart
+    # None in a model of format 1.
+    step: StepChart | None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        width = self.means.size
+        if self.statistics != STATISTICS[: 4 if self.step else 3]:
+            raise ValueError(f"the statistics must be {STATISTICS}")
+        self._check("projection", width, self.projection.size // width)
+        self._check("predictor", min(self.predictor.size // width**2, MAX_LAGS + 1) * width, width)
+        self._check("row_precision", width, width)
+        for name in ("q_weight", "usual_spe", "max_spe", "spike_spe"):
+            self._check(name, positive=True)
+        if self.row_precision.diagonal().min() <= 0 or self.q_weight > 1:
+            raise ValueError("row_precision must have a diagonal above 0, and q_weight be at most 1")
+        for chart in filter(None, (self.shift, self.step)):
+            chart.check(width)
+
+    @property
+    def uses_history(self) -> bool:
+        return True
+
+    @property
+    def level_statistics(self) -> tuple[str, ...]:
+        return "t2", "shift"
+
+    @cached_property
+    def lags(self) -> int:
+        return len(self.predictor) // len(self.means) - 1
+
+    def start(self) -> Memory:
+        """`age` is there only until the stream has its lags, and `gaps` while one of them lacks a tag."""
+        width, depth = len(self.means), self.shift.window - 1
+        return super().start() | {
+            "past": np.zeros((MAX_LAGS, width)),
+            "age": np.zeros(1),
+            "innovations": np.zeros((depth, width)),
+            "q": np.array([self.usual_spe, 0.0]),
+            "spe": np.zeros(ROWS_BEFORE_SPIKE),
+            "window": np.zeros((depth, width)),
+        }
+
+    def measure(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
+        evidence = self.examine(memory, values, complete)
+        scores = evidence.rows.dot(self.projection)
+        statistics = np.empty((len(values), len(self.statistics)))
+        statistics[:, 0] = np.vecdot(scores, scores)
+        statistics[:, 1] = evidence.q
+        statistics[:, 2] = evidence.shift
+        if self.step:
+            statistics[:, 3] = largest_square(evidence.steps)
+        if evidence.missing is not None:
+            statistics[evidence.missing.all(axis=1)] = np.nan
+        return BlockStatistics(statistics, self.limits, partial(self._diagnose, evidence), evidence.warming)
+
+    def examine(self, memory: Memory, values: Array, complete: bool) -> Evidence:
+        """Take a block into the memory."""
+        rows = (values - self.means) * self._scales
+        missing = None if complete else np.isnan(rows)
+        rows, innovations, spe, warming = self._predict(memory, np.ascontiguousarray(rows), missing)
+        q, spikes, echoes = ewma_of_spe(
+            spe, self.q_weight, self.max_spe, self.spike_spe, self.lags, memory["q"], memory["spe"]
+        )
+        if missing is not None and echoes.any():
+            # A spike must not live on in the estimates of missing tags.
+            rows[echoes] = self._row_model.fill(rows[echoes], missing[echoes])
+        means = moving_mean(rows, spikes, memory["window"])
+        shifts = self.shift.residuals(means, missing)
+        shift = largest_square(shifts)
+        departures = steps = levels = rows
+        if self.step:
+            # A return from what `shift` has seen is no step.
+            known_off, restarts = shift > self.limits[2], np.zeros(len(rows), bool)
+            if missing is not None or "absent" in memory:
+                restarts = self._returning(memory, np.zeros(rows.shape, bool) if missing is None else missing)
+            departures, levels = self.step.departures(memory, rows, spikes, known_off, restarts)
+            steps = self.step.residuals(departures, missing)
+        return Evidence(
+            rows, missing, innovations, spe, q, shift, means, shifts, departures, steps, levels, warming
+        )
+
+    def _returning(self, memory: Memory, missing: Mask) -> Mask:
+        """The rows on which a tag is back, after so long that its level is no longer known."""
+        past = memory.pop("absent") if "absent" in memory else np.zeros_like(memory["window"])
+        shares = moving_mean(missing.astype(float), np.zeros(len(missing), bool), past)
+        if past.any():
+            memory["absent"] = past
+        return np.asarray(((shares > _ABSENT_SHARE) & ~missing).any(axis=1))
+
+    def _predict(self, memory: Memory, rows: Array, missing: Mask | None) -> tuple[Array, Array, Array, int]:
+        """The rows with their gaps filled, the innovations, the SPE, and how many rows lacked their past."""
+        count, width = rows.shape
+        given = np.concatenate((memory["past"], rows))
+        memory["past"] = given[count:].copy()
+        windows = with_past(given[MAX_LAGS - self.lags :], self.lags)
+        warming = 0
+        if "age" in memory:
+            age = int(memory.pop("age")[0])
+            warming = min(max(self.lags - age, 0), count)
+            if age + count < self.lags:
+                memory["age"] = np.array([float(age + count)])
+            windows[:warming, width:] = np.nan
+        if memory.pop("gaps", None) is not None or missing is not None or warming:
+            windows = self._window_model.fill(windows, np.isnan(windows))
+            rows = windows[:, :width].copy()
+            if np.isnan(memory["past"]).any():
+                memory["gaps"] = np.ones(1)
+
+        earlier = memory["innovations"]
+        innovations = np.empty((len(earlier) + count, width))
+        innovations[: len(earlier)] = earlier
+        new = windows.dot(self.predictor, innovations[len(earlier) :])
+        spe = np.vecdot(new, new)
+        if warming:
+            # With no past to predict from, a row is judged on its own.
+            new[:warming] = 0.0
+            spe[:warming] = np.vecdot(rows[:warming] @ self.row_precision, rows[:warming])
+        if missing is not None:
+            # A missing tag is counted at its share of the usual SPE.
+            spe += np.count_nonzero(missing, axis=1) * (self.usual_spe / width)
+        memory["innovations"] = innovations[count:].copy()
+        return rows, innovations, spe, warming
+
+    def expect(self, values: Array, missing: Mask | None) -> Array:
+        expected: Array = (
+            self.means + self._row_model.expect((values - self.means) * self._scales, missing)[0] * self.stds
+        )
+        return expected
+
+    @cached_property
+    def precision(self) -> Array:
+        return self.row_precision / np.outer(self.stds, self.stds)
+
+    def detectable_shifts(self) -> Array:
+        """`step` is left out, since it sees a shift only for a while."""
+        width = len(self.means)
+        t2, q, shift = self.limits[:3]
+        # The SPE at which the damped EWMA stands on its limit.
+        beyond = max(q / self.max_spe - 1, 0) / self.q_weight
+        spe = min(q, self.max_spe) * np.exp(min(beyond, 100))
+        lasting = self.predictor.reshape(-1, width, width).sum(axis=0)
+        gains = [
+            np.vecdot(self.projection, self.projection) / max(t2 - self.projection.shape[1], t2 / 10),
+            np.vecdot(lasting, lasting) / max(spe - self.usual_spe, spe / 10),
+            (self.shift.weights**2).max(axis=1) / shift,
+        ]
+        shifts: Array = self.stds / np.sqrt(np.max(gains, axis=0))
+        return shifts
+
+    def _diagnose(self, evidence: Evidence, rows: Indices, without: Mask | None = None) -> Diagnosis:
+        """The reconstruction-based contributions to the row and to each chart, summed.
+
+        Those to the recent innovations join in only where no tag stands out without them, since
+        a faulty tag goes on to spoil the prediction of sound ones.
+        """
+        standard = evidence.rows[rows]
+        missing = either(None if evidence.missing is None else evidence.missing[rows], without)
+        expected, contributions = self._row_model.expect(standard, missing)
+        scores = (standard if missing is None else np.where(missing, expected, standard)).dot(self.projection)
+        shifts = self.shift.residuals(evidence.means[rows], missing) ** 2
+        shifted = shifts.max(axis=1) / self.limits[2]
+        ratios = np.maximum(np.vecdot(scores, scores) / self.limits[0], shifted)
+        contributions += shifts
+        if self.step:
+            steps = self.step.residuals(evidence.departures[rows], missing) ** 2
+            stepped = steps.max(axis=1) / self.limits[3]
+            ratios = np.maximum(ratios, stepped)
+            # Where only `step` sees it, the tag is within its trained range, and off its own recent level.
+            if len(local := np.flatnonzero((stepped > 1) & (shifted <= 1))):
+                levels, unknown = evidence.levels[rows[local]], None if missing is None else missing[local]
+                expected[local] = levels + self.step.model.expect(standard[local] - levels, unknown)[0]
+                contributions[local] += steps[local]
+        if len(vague := np.flatnonzero(contributions.max(axis=1) < self.limits[2])):
+            present = self.predictor[: len(self.means)]
+            recent = evidence.innovations[rows[vague] + np.arange(self.shift.window)[:, None]]
+            contributions[vague] += ((recent @ present.T) ** 2).max(axis=0) / np.vecdot(present, present)
+        if missing is not None:
+            contributions[missing] = 0.0
+        return Diagnosis(contributions, self.means + expected * self.stds, ratios)
+
+    @cached_property
+    def _scales(self) -> Array:
+        return 1 / self.stds
+
+    @cached_property
+    def _row_model(self) -> Precision:
+        return Precision(self.row_precision)
+
+    @cached_property
+    def _window_model(self) -> Precision:
+        """Of a row and its past. Past rows count as independent, which keeps the model small."""
+        past = np.kron(np.diag(np.arange(self.lags + 1) > 0), self.row_precision)
+        return Precision(self.predictor @ self.predictor.T + past)
