@@ -86,4 +86,4 @@ def test_a_renamed_tag_is_named_in_the_log(daemon):
 def test_the_demo_names_the_broken_sensor():
     shown = pcamon("demo", "--seconds", 6).stdout
     assert shown.index("Fault: TI104") < shown.index("ALARM reactor process raised")
-    assert "TI104 reads" in shown
+    assert "higher than expected" in shown.partition("TI104 is ")[2]

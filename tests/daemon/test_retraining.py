@@ -29,7 +29,7 @@ def test_fouling_makes_a_model_stale_and_one_trained_on_the_recording_takes_over
         live.feed(reactor.run(100), 1000 + 100 * hundred)
     live.feed(reactor.run(2500), 2000)
     assert {(alarm.alarm, alarm.priority) for alarm in live.api.alarms() if alarm.active} == {
-        ("process", "medium"),
+        ("drift", "medium"),
         ("model_stale", "low"),
     }
     eventually(lambda: recording.exists() and pcamon_json("score", old, recording)["rows"] == 4500)

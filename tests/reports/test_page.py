@@ -64,7 +64,7 @@ def test_predictions(files, look, tmp_path):
     pcamon("regress", files / "normal.csv", "--target", "lab", "--lags", 1, "-o", tmp_path / "m")
     pcamon("score", tmp_path / "m", files / "faulty.csv", "--report", tmp_path / "r.html")
     headings, text = look(tmp_path / "r.html")
-    assert headings == ["lab", "Prediction", "Predicted against measured"]
+    assert headings == ["lab", "Prediction", "Predicted against measured", "The bias update"]
     assert "inputs outside the applicability domain" in text
 
 
