@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from functools import lru_cache
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -146,6 +147,9 @@ class Table:
     texts: dict[str, dict[float, str]] = field(default_factory=dict)
     # For each row, its position in the array or DataFrame that it came from. None for rows that reading made.
     source_rows: Indices | None = None
+    # For reports: the zone that the user reads times in, and the periods that they had left out.
+    zone: tzinfo = UTC
+    skipped: Sequence[tuple[float, float]] = ()
 
     def find(self, tags: Sequence[str]) -> list[int | None]:
         """The column of each tag, by its exact name or else regardless of case."""

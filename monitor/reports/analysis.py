@@ -1,13 +1,13 @@
 """The report of `pcamon analyze`."""
 
 import numpy as np
-from matplotlib.transforms import Bbox
 
 from monitor.analysis.results import Analysis, GroupAnalysis
 from monitor.reports.analysis_sheets import analysis_headline, analysis_sheets, analysis_title
 from monitor.reports.component_charts import variance_charts
-from monitor.reports.drawing import BLUE, GREY, ORANGE, drawing, name_points
+from monitor.reports.drawing import BLUE, GREY, ORANGE, drawing
 from monitor.reports.groups import groups_page
+from monitor.reports.names import short_names
 from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
 
 _MAX_ARROWS = 15
@@ -42,7 +42,9 @@ def analysis_page(result: Analysis | GroupAnalysis) -> Page:
             ],
         ),
     ]
-    return Page(analysis_title(result), analysis_headline(result), sections, result.notes)
+    return Page(
+        analysis_title(result), analysis_headline(result), sections, result.notes, zone=result.table.zone
+    )
 
 
 def _biplot(result: Analysis) -> Chart:
@@ -51,7 +53,7 @@ def _biplot(result: Analysis) -> Chart:
     tips = loadings[longest] * 0.8 / np.abs(loadings / np.nanmax(np.abs(scores), axis=0)).max()
     which = f"the {_MAX_ARROWS} longest " if len(loadings) > _MAX_ARROWS else "the "
     caption = f"Dots are rows. Arrows are {which}loadings, stretched alike. Overlapping names are left out."
-    with drawing("Biplot", caption, wide=True, height=6) as drawn:
+    with drawing("Biplot", caption, wide=True, height=5) as drawn:
         axes = drawn.axes
         axes.axhline(0, color=GREY, linewidth=0.6)
         axes.axvline(0, color=GREY, linewidth=0.6)
@@ -70,10 +72,10 @@ def _biplot(result: Analysis) -> Chart:
         axes.margins(0.08)
         axes.set_xlabel(f"{result.names[0]} ({result.explained[0]:.1%} of the variance)")
         axes.set_ylabel(f"{result.names[1]} ({result.explained[1]:.1%})")
-        taken: list[Bbox] = []
-        name_points(axes, tips, [result.tags[tag] for tag in longest], _BROWN, taken)
+        names = short_names(result.tags)
+        drawn.name_points(tips, [names[tag] for tag in longest], _BROWN)
         if labels := result.table.labels:
             known = np.flatnonzero(np.isfinite(scores[:, 0]))
             farthest = known[np.argsort(-np.hypot(*scores[known].T))[:_MAX_NAMED_ROWS]]
-            name_points(axes, scores[farthest], [labels[row] for row in farthest], BLUE, taken)
+            drawn.name_points(scores[farthest], short_names([labels[row] for row in farthest]), BLUE)
     return drawn.chart

@@ -10,10 +10,11 @@ from monitor.engine.backtest import Backtest, Episode
 from monitor.engine.results import Scores
 from monitor.records import Table
 from monitor.reports.control_charts import Shade, control_charts, shade
-from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, Timeline, drawing
+from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, drawing
 from monitor.reports.episodes import EpisodeStudy, study
 from monitor.reports.page import Chart, Listing, Page, Section
 from monitor.reports.sheet import Sheet
+from monitor.reports.timeline import Timeline
 from monitor.times import format_duration, format_time
 
 _MAX_STUDIED = 12

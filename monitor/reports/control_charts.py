@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.records import Array, Mask
-from monitor.reports.drawing import BLUE, RED, Drawing, Timeline, drawing
+from monitor.reports.drawing import BLUE, RED, Drawing, drawing
 from monitor.reports.page import Chart
+from monitor.reports.timeline import Timeline
 from monitor.stats.series import runs
 
 _NAMES = {"t2": "T²", "q": "Q"}

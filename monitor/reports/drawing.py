@@ -4,36 +4,42 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC
+from functools import partial
 from typing import Any
 
 import matplotlib.style
 import numpy as np
 from markupsafe import Markup
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Bbox
 from rich.cells import cell_len
 
-from monitor.records import Array, Table
+from monitor.records import Array
 from monitor.reports.page import Chart, Page
 from monitor.reports.thinning import peaks, spread
+from monitor.reports.timeline import Timeline, in_zone, rows_after_gaps
 
 BLUE, ORANGE, RED, GREY = "#1f6bb0", "#d9822b", "#c62828", "#6b7683"
 _MAX_DOTS = 1500
-_LONGEST_NAME = 24
+# In inches. Text stays readable where the first fills a sheet of A4, and the second half of one or a phone.
+_WIDE, _NARROW = 9.5, 4.6
+# In typographic points. Chinese needs the taller line.
+_FONT, LINE = 9.5, 14.0
 # By the step between ticks, from years to seconds; and for a tick that starts the next larger step.
 _DATES = ["%Y", "%b", "%b %d", "%H:%M", "%H:%M", "%H:%M:%S.%f"]
 _FIRST_DATES = ["", "%Y", "%b %d", "%b %d", "%H:%M", "%H:%M:%S"]
 _STYLE = {
     "svg.fonttype": "none",
-    "svg.hashsalt": "pcamon",
     "text.parse_math": False,
-    "font.size": 9,
+    "font.size": _FONT,
     "lines.linewidth": 1.1,
     "lines.markersize": 4,
     "axes.spines.top": False,
@@ -56,15 +62,6 @@ class _NotebookFigure(Figure):
         return image.getvalue()
 
 
-class Timeline:
-    """Where each row of a table lies along a chart: at its time, or else at its number."""
-
-    def __init__(self, table: Table) -> None:
-        self.timed = table.times is not None
-        # Matplotlib counts days from the same epoch.
-        self.x: Array = np.arange(1.0, len(table.values) + 1) if table.times is None else table.times / 86400
-
-
 class Drawing:
     """Made by `drawing`. Once its block has ended, `chart` is the result."""
 
@@ -73,14 +70,25 @@ class Drawing:
     def __init__(self, axes: Axes, wide: bool) -> None:
         self.axes = axes
         self._buckets = 600 if wide else 200
+        # What depends on the chart's size is done for each size. Each step gives the artists that it adds.
+        self.fittings: list[Callable[[], Sequence[Artist]]] = []
+        self._taken: list[Bbox] = []
+
+    @property
+    def frame(self) -> Bbox:
+        """The axes' place, in typographic points."""
+        return Bbox(self.axes.bbox.get_points() * 72 / self.axes.figure.dpi)
 
     def line(self, x: Array, y: Array, **style: Any) -> None:
-        rows = peaks(y, self._buckets)
-        x, y = x[rows], y[rows]
+        """It breaks where values are missing, and where there are no rows."""
+        gaps = rows_after_gaps(x, self._buckets)
+        rows = np.unique(np.concatenate([peaks(y, self._buckets), gaps - 1, gaps]))
+        breaks = rows.searchsorted(gaps)
+        x, y = np.insert(x[rows], breaks, x[gaps]), np.insert(y[rows].astype(float), breaks, np.nan)
         self.axes.plot(x, y, **style)
         # A value between two gaps makes no line.
-        gaps = np.pad(np.isnan(y), 1, constant_values=True)
-        if (alone := gaps[:-2] & gaps[2:] & ~gaps[1:-1]).any():
+        missing = np.pad(np.isnan(y), 1, constant_values=True)
+        if (alone := missing[:-2] & missing[2:] & ~missing[1:-1]).any():
             self.axes.plot(x[alone], y[alone], ".", color=style["color"])
 
     def dots(self, x: Array, y: Array, **style: Any) -> None:
@@ -93,14 +101,57 @@ class Drawing:
         if not timeline.timed:
             self.counted("row")
             return
-        locator = AutoDateLocator(UTC, minticks=3, maxticks=10 if self._buckets > 200 else 7)  # type: ignore[no-untyped-call]
-        self.axes.xaxis.set_major_locator(locator)
-        labels = ConciseDateFormatter(locator, UTC, _DATES, zero_formats=_FIRST_DATES)  # type: ignore[no-untyped-call]
-        self.axes.xaxis.set_major_formatter(labels)
-        self.axes.set_xlabel("time (UTC)")
+        self.axes.set_xlabel(f"time ({timeline.zone})")
+
+        def fit_ticks() -> list[Artist]:
+            most = 9 if self.frame.width > 400 else 5
+            locator = AutoDateLocator(timeline.zone, minticks=2, maxticks=most)  # type: ignore[no-untyped-call]
+            labels = ConciseDateFormatter(locator, timeline.zone, _DATES, zero_formats=_FIRST_DATES)  # type: ignore[no-untyped-call]
+            self.axes.xaxis.set(major_locator=locator, major_formatter=labels)
+            return []
+
+        self.fittings.append(fit_ticks)
+
+    def name_ticks(self, names: Sequence[str]) -> None:
+        """Name the places 0, 1, 2 and so on along the chart: as many as there is room for."""
+
+        def fit_ticks() -> list[Artist]:
+            count = max(int(self.frame.width / (max(map(text_width, names)) + LINE)), 1)
+            step = -(-len(names) // count)
+            named = range(step // 2, len(names) - step // 3, step)
+            self.axes.set_xticks(named, [names[at] for at in named])
+            return []
+
+        self.fittings.append(fit_ticks)
+
+    def name_points(self, points: Array, names: Sequence[str], colour: str) -> None:
+        """Put each name in the first free place beside its point, or leave it out."""
+        self.fittings.append(partial(self._place_names, points, names, colour))
+
+    def _place_names(self, points: Array, names: Sequence[str], colour: str) -> list[Artist]:
+        axes, frame = self.axes, self.frame
+        axes.autoscale_view()
+        placed: list[Artist] = []
+        for point, name in zip(points, names, strict=True):
+            width = text_width(name) + 2
+            x, y = axes.transData.transform(point) * 72 / axes.figure.dpi
+            sides = [4, -4 - width][:: 1 if point[0] >= 0 else -1]
+            for left, bottom in [(side, LINE * up) for side in sides for up in (-0.5, 0, -1, 0.5, -1.5)]:
+                box = Bbox.from_bounds(x + left, y + bottom, width, LINE)
+                if (
+                    frame.contains(*box.p0)
+                    and frame.contains(*box.p1)
+                    and not box.count_overlaps(self._taken)
+                ):
+                    self._taken.append(box)
+                    anchor, align = (left, "left") if left > 0 else (left + width, "right")
+                    style: dict[str, Any] = {"textcoords": "offset points", "color": colour, "ha": align}
+                    placed.append(axes.annotate(name, tuple(point), (anchor, bottom + 4), **style))
+                    break
+        return placed
 
     def counted(self, label: str) -> None:
-        self.axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        self.axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
         self.axes.set_xlabel(label)
 
     def logarithmic(self) -> None:
@@ -115,27 +166,64 @@ class Drawing:
         # The usual labels are mathtext, which is switched off.
         axis.set_major_formatter("{x:g}")
 
+    def render(self, width: float, height: float, salt: str) -> tuple[Markup, list[Artist]]:
+        """The chart at one size, and the artists that were added for that size."""
+        axes, figure = self.axes, self.axes.get_figure(root=True)
+        assert figure is not None
+        labels = axes.get_legend_handles_labels()[1]
+        columns = _legend_columns(labels, 72 * (width - 0.4))
+        above = 0.1 + max(-(-len(labels) // columns), 1) * (LINE + 2) / 72
+        height += above - 0.3
+        figure.set_size_inches(width, height)
+        # Fixed margins line up the charts that stand above one another.
+        figure.subplots_adjust(
+            left=0.85 / width, right=1 - 0.3 / width, bottom=0.55 / height, top=1 - above / height
+        )
+        if labels:
+            style = {"frameon": False, "borderaxespad": 0, "columnspacing": 1, "handlelength": 1.4}
+            axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, **style)
+        self._taken = []
+        added = [artist for fit in self.fittings for artist in fit()]
+        text = io.StringIO()
+        # Ids come from the salt. A chart that is shown must share none with one that is hidden.
+        with matplotlib.rc_context({"svg.hashsalt": salt}):
+            figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        return _inline(text.getvalue(), width, height), added
+
 
 @contextmanager
-def drawing(title: str, caption: str = "", wide: bool = False, height: float = 3.2) -> Iterator[Drawing]:
+def drawing(title: str, caption: str = "", wide: bool = False, height: float = 3.0) -> Iterator[Drawing]:
     # "default" keeps a user's own matplotlibrc out of the report.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
-        width = 11.6 if wide else 5.6
-        figure = _NotebookFigure(figsize=(width, height))
-        # Fixed margins line up the charts that stand above one another.
-        figure.subplots_adjust(
-            left=0.85 / width, right=1 - 0.25 / width, bottom=0.5 / height, top=1 - 0.3 / height
-        )
+        warnings.filterwarnings("ignore", "AutoDateLocator was unable")
+        figure = _NotebookFigure()
         drawn = Drawing(figure.add_subplot(), wide)
         yield drawn
-        if drawn.axes.get_legend_handles_labels()[0]:
-            drawn.axes.legend(
-                loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, borderaxespad=0
-            )
-        text = io.StringIO()
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    drawn.chart = Chart(title, _inline(text.getvalue(), width, height), figure, caption, wide)
+        narrow = None
+        if wide:
+            narrow, added = drawn.render(_NARROW, height, "phone")
+            for artist in added:
+                artist.remove()
+        svg, _ = drawn.render(_WIDE if wide else _NARROW, height, "page")
+    drawn.chart = Chart(title, svg, figure, caption, wide, narrow)
+
+
+def text_width(text: str) -> float:
+    """In typographic points. Glyphs that only the browser has, such as Chinese, are taken to be square."""
+    known = "".join(letter for letter in text if cell_len(letter) == 1 and letter.isprintable())
+    width = text_to_path.get_text_width_height_descent(known, FontProperties(size=_FONT), False)[0]
+    return float(width + _FONT * (len(text) - len(known)))
+
+
+def _legend_columns(labels: list[str], room: float) -> int:
+    widths = [text_width(label) + 3.2 * _FONT for label in labels]
+    fitting = (
+        count
+        for count in range(len(labels), 1, -1)
+        if sum(column.max() for column in np.array_split(widths, count)) <= room
+    )
+    return next(fitting, 1)
 
 
 def titled_figures(page: Page) -> dict[str, Figure]:
@@ -145,42 +233,20 @@ def titled_figures(page: Page) -> dict[str, Figure]:
     figures = {}
     for section, chart in charts:
         title = chart.title if counts[chart.title] == 1 else f"{section}: {chart.title}"
+        title = in_zone(title, page.zone)
         figure = figures[title] = chart.figure
-        figure.subplots_adjust(top=1 - 0.55 / figure.get_figheight())
-        figure.axes[0].set_title(title, loc="left", pad=22, fontsize=11, parse_math=False)
+        top, height = figure.subplotpars.top, figure.get_figheight()
+        figure.subplots_adjust(top=top - 0.25 / height)
+        figure.axes[0].set_title(
+            title, loc="left", pad=72 * (1 - top) * height, fontsize=11, parse_math=False
+        )
     return figures
 
 
 def _inline(svg: str, width: float, height: float) -> Markup:
-    """Without the prologue, repeated ids and needless digits. Matplotlib has escaped the text."""
+    """Without the prologue, repeated ids, new tabs and needless digits. Matplotlib has escaped the text."""
     body = svg[svg.index(">", svg.index("<svg")) + 1 :]
     body = re.sub(r'<g id="[^"]*"', "<g", body)
+    body = re.sub(r'(<a [^>]*) target="_blank"', r"\1", body)
     body = re.sub(r"<[^>]+>", lambda tag: re.sub(r"(\.\d\d)\d+|\s(?=\s)", r"\1", tag[0]), body)
     return Markup(f'<svg viewBox="0 0 {72 * width:g} {72 * height:g}">{body}')
-
-
-def name_points(axes: Axes, points: Array, names: Sequence[str], colour: str, taken: list[Bbox]) -> None:
-    """Put each name in the first free place beside its point. Sizes are in typographic points."""
-    axes.autoscale_view()
-    to_points = 72 / axes.figure.dpi
-    frame = Bbox(axes.bbox.get_points() * to_points)
-    for point, whole in zip(points, names, strict=True):
-        name = whole if len(whole) <= _LONGEST_NAME else f"{whole[: _LONGEST_NAME - 1]}…"
-        # Matplotlib cannot measure glyphs that only the browser has.
-        width, height = 5.0 * cell_len(name) + 2, 10
-        x, y = axes.transData.transform(point) * to_points
-        sides = [4, -4 - width][:: 1 if point[0] >= 0 else -1]
-        for left, bottom in [(side, bottom) for side in sides for bottom in (-5, 1, -11, 7, -17)]:
-            box = Bbox.from_bounds(x + left, y + bottom, width, height)
-            if frame.x0 <= box.x0 and box.x1 <= frame.x1 and not box.count_overlaps(taken):
-                taken.append(box)
-                anchor, align = (left, "left") if left > 0 else (left + width, "right")
-                axes.annotate(
-                    name,
-                    tuple(point),
-                    (anchor, bottom + 2),
-                    textcoords="offset points",
-                    color=colour,
-                    ha=align,
-                )
-                break

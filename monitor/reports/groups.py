@@ -2,12 +2,12 @@
 
 import numpy as np
 from matplotlib.colors import to_hex, to_rgb
-from matplotlib.transforms import Bbox
 
 from monitor.analysis.results import GroupAnalysis
 from monitor.records import Array
 from monitor.reports.analysis_sheets import analysis_headline, analysis_sheets, analysis_title
-from monitor.reports.drawing import BLUE, GREY, drawing, name_points
+from monitor.reports.drawing import BLUE, GREY, drawing
+from monitor.reports.names import short_names
 from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
 from monitor.reports.thinning import spread
 
@@ -30,7 +30,9 @@ def groups_page(result: GroupAnalysis) -> Page:
         Section("Tags", [_strongest(result), Listing(sheets["separation"], separation)]),
         Section("Tables", [Listing(sheets["axes"]), *rest, *set_aside_listing(result.set_aside)]),
     ]
-    return Page(analysis_title(result), analysis_headline(result), sections, result.notes)
+    return Page(
+        analysis_title(result), analysis_headline(result), sections, result.notes, zone=result.table.zone
+    )
 
 
 def _dark(number: int) -> str:
@@ -50,7 +52,7 @@ def _axis(result: GroupAnalysis, number: int) -> str:
 
 def _plane(result: GroupAnalysis) -> Chart:
     caption = "Dots are rows, and crosses the groups' means. Overlapping names are left out."
-    with drawing("Discriminant scores", caption, wide=True, height=6) as drawn:
+    with drawing("Discriminant scores", caption, wide=True, height=5) as drawn:
         axes = drawn.axes
         for number, scores in enumerate(_members(result)):
             x, y = scores[spread(scores[:, 0], scores[:, 1], _MAX_DOTS // len(result.groups)), :2].T
@@ -59,9 +61,8 @@ def _plane(result: GroupAnalysis) -> Chart:
         axes.plot(*result.centroids[:, :2].T, "+", color="black", markersize=8)
         axes.margins(0.08)
         axes.set(xlabel=_axis(result, 0), ylabel=_axis(result, 1))
-        taken: list[Bbox] = []
-        for number, name in enumerate(result.groups):
-            name_points(axes, result.centroids[[number], :2], [name], _dark(number), taken)
+        for number, name in enumerate(short_names(result.groups)):
+            drawn.name_points(result.centroids[[number], :2], [name], _dark(number))
     return drawn.chart
 
 
@@ -76,18 +77,20 @@ def _histogram(result: GroupAnalysis) -> Chart:
             peaks.append(counts.max())
         drawn.axes.margins(y=0.12)
         drawn.axes.set(xlabel=_axis(result, 0), ylabel="rows")
-        name_points(drawn.axes, np.column_stack([result.centroids[:, 0], peaks]), result.groups, "black", [])
+        drawn.name_points(
+            np.column_stack([result.centroids[:, 0], peaks]), short_names(result.groups), "black"
+        )
     return drawn.chart
 
 
 def _strongest(result: GroupAnalysis) -> Chart:
     order = result.tag_order[:_MAX_BARS]
     caption = "The share of each tag's variance that lies between the groups."
-    with drawing("Tags that separate the groups", caption) as drawn:
-        axes = drawn.axes
+    with drawing("Tags that separate the groups", caption, height=1 + 0.22 * len(order)) as drawn:
+        axes, names = drawn.axes, short_names(result.tags, 36)
         axes.barh(np.arange(len(order)), 100 * result.between_shares[order], color=BLUE, alpha=0.35)
         for place, tag in enumerate(order):
-            axes.text(1, place, result.tags[tag][:50], va="center")
+            axes.text(1, place, names[tag], va="center")
         axes.axvline(0, color=GREY, linewidth=0.6)
         axes.set(xlim=(0, 100), ylim=(len(order) - 0.4, -0.6), yticks=[], xlabel="% of the variance")
     return drawn.chart

@@ -1,15 +1,20 @@
 """A report's page: sections of charts and tables in one HTML file that fetches nothing and runs nothing."""
 
-import math
 import os
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from monitor.reports.grid import Link, cell_text, lay_out
 from monitor.reports.sheet import Sheet
+from monitor.reports.timeline import in_zone
 from monitor.storage.atomic import atomic_write
+from monitor.times import format_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +27,8 @@ class Chart:
     figure: "Figure"
     caption: str = ""
     wide: bool = False
+    # A wide chart, drawn again for a phone.
+    narrow_svg: Markup | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,9 @@ class Section:
     title: str
     parts: Sequence[Chart | Listing]
     text: str = ""
+    # What a `Link` to it names, and its own links.
+    anchor: str = ""
+    links: Sequence[Link] = ()
 
 
 @dataclass(frozen=True)
@@ -48,9 +58,17 @@ class Page:
     sections: Sequence[Section]
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    zone: tzinfo = UTC
+    # What it was made from, by name: the data, the model, the options.
+    sources: Mapping[str, str] = field(default_factory=dict)
 
-    def write(self, path: str | os.PathLike[str]) -> None:
-        page = render("page.html", **vars(self))
+    def write(self, path: str | os.PathLike[str], sources: Mapping[str, str] | None = None) -> None:
+        """`sources` go before the page's own, and are joined with those of the same name."""
+        named = dict(sources or {})
+        for name, text in self.sources.items():
+            named[name] = f"{named[name]}, {text}" if name in named else text
+        named["Written"] = in_zone(format_time(time.time() // 60 * 60), self.zone)
+        page = render("page.html", **vars(replace(self, sources=named)))
         with atomic_write(path) as file:
             file.write(page.encode(errors="replace"))
 
@@ -67,7 +85,7 @@ def remarks(set_aside: Mapping[str, str], notes: Sequence[str]) -> list[str]:
     return [*(f"set aside {tag}: {reason}" for tag, reason in set_aside.items()), *notes]
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, zone: tzinfo = UTC, **values: Any) -> str:
     import jinja2
 
     environment = jinja2.Environment(
@@ -76,21 +94,6 @@ def render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"cell": _cell, "longest_bar": _longest_bar}
+    local = partial(in_zone, zone=zone)
+    environment.filters |= {"cell": cell_text, "local": local, "lay_out": partial(lay_out, reword=local)}
     return environment.get_template(template).render(values)
-
-
-def _cell(value: Any, largest: float = 0) -> str:
-    """Numbers that are compared with a `largest` share their decimals, so that they line up."""
-    if value is None or value != value:
-        return ""
-    if 0.01 <= largest < 1000:
-        return f"{value:.{3 if largest < 10 else 1}f}"
-    if isinstance(value, float):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-    return str(value)
-
-
-def _longest_bar(rows: Sequence[Sequence[Any]], bars: Sequence[int]) -> float:
-    sizes = [abs(row[bar]) for row in rows for bar in bars if bar < len(row) and math.isfinite(row[bar])]
-    return float(max(sizes, default=0) or 1)

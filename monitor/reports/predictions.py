@@ -5,9 +5,10 @@ import numpy as np
 from monitor.engine.lab.backtest import LabBacktest
 from monitor.records import Table
 from monitor.reports.control_charts import Shade, shade
-from monitor.reports.drawing import BLUE, GREY, ORANGE, Timeline, drawing
+from monitor.reports.drawing import BLUE, GREY, ORANGE, drawing
 from monitor.reports.page import Chart, Listing, Page, Section
 from monitor.reports.sheet import Sheet
+from monitor.reports.timeline import Timeline
 from monitor.soft_sensors import Prediction, SoftSensor
 from monitor.soft_sensors.figures import agreement
 from monitor.soft_sensors.preparation import at_sample_times
@@ -44,9 +45,7 @@ def prediction_page(
             if np.isfinite(measured).any():
                 drawn.dots(timeline.x, measured, color=ORANGE, label="measured")
             drawn.along(timeline)
-            shade(
-                drawn, timeline.x, Shade("inputs outside the applicability domain", prediction.outside, GREY)
-            )
+            shade(drawn, timeline.x, Shade("outside the applicability domain", prediction.outside, GREY))
         parts: list[Chart | Listing] = [drawn.chart]
         if len(rows := np.flatnonzero(np.isfinite(measured + predicted))):
             pairs = Pairs(rows, measured[rows], predicted[rows])
@@ -69,4 +68,4 @@ def prediction_page(
         f"{len(table.values):,} rows; {share:.1%} have a prediction, "
         f"and {prediction.outside.mean():.1%} lie outside the applicability domain"
     )
-    return Page("Soft sensor predictions", headline, sections, table.notes)
+    return Page("Soft sensor predictions", headline, sections, table.notes, zone=table.zone)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, Timeline, drawing
+from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, drawing
+from monitor.reports.names import short_names
 from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
 from monitor.reports.regression_sheets import (
     coefficients_sheet,
@@ -11,6 +12,7 @@ from monitor.reports.regression_sheets import (
     regression_headline,
     summary_sheets,
 )
+from monitor.reports.timeline import Timeline
 from monitor.soft_sensors.results import Pairs, Regression, TargetResult
 
 _MAX_TARGETS = 10
@@ -28,7 +30,9 @@ def regression_page(result: Regression) -> Page:
     notes = list(result.notes)
     if len(result.targets) > _MAX_TARGETS:
         notes.append(f"only the first {_MAX_TARGETS} targets have charts")
-    return Page("Soft sensor", regression_headline(result), sections, notes, result.warnings)
+    return Page(
+        "Soft sensor", regression_headline(result), sections, notes, result.warnings, result.table.zone
+    )
 
 
 def _target_section(result: Regression, name: str) -> Section:
@@ -111,9 +115,8 @@ def _coefficient_profile(result: Regression, target: TargetResult) -> Chart:
     with drawing("Standardized coefficients", caption, wide=True, height=2.6) as drawn:
         drawn.axes.axhline(0, color=GREY, linewidth=0.8)
         drawn.line(np.arange(by_input.size) / (lags + 1), by_input.ravel(), color=BLUE)
-        named = range(0, len(tags), -(-len(tags) // 10))
-        drawn.axes.set_xticks(named, [tags[tag][:14] for tag in named])
         drawn.axes.margins(x=0.01)
+        drawn.name_ticks(short_names(tags, 16))
     return drawn.chart
 
 

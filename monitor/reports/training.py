@@ -8,10 +8,12 @@ from monitor.baseline import Baseline
 from monitor.records import Indices, Table
 from monitor.reports.component_charts import variance_charts
 from monitor.reports.control_charts import Shade, control_charts
-from monitor.reports.drawing import BLUE, ORANGE, RED, Timeline, drawing
+from monitor.reports.drawing import BLUE, ORANGE, RED, drawing
 from monitor.reports.model_summary import modes_sheet, summary_fields, upsets_sheet
+from monitor.reports.names import short_names
 from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
 from monitor.reports.sheet import Sheet
+from monitor.reports.timeline import Timeline
 from monitor.stats.limits import t2_limit
 from monitor.training import Training
 
@@ -60,8 +62,8 @@ def _modes(training: Training, table: Table) -> Section:
         for mode in range(len(names)):
             x = timeline.x[training.held_out.rows[training.modes == mode]]
             drawn.dots(x, np.full(len(x), float(mode)), color=BLUE)
-        drawn.axes.set_yticks(range(len(names)), names)
-        drawn.axes.set(ylabel="mode", ylim=(-0.5, len(names) - 0.5))
+        drawn.axes.set_yticks(range(len(names)), short_names(names, 7))
+        drawn.axes.set(ylim=(-0.5, len(names) - 0.5))
         drawn.along(timeline)
     means = [monitor.means for monitor in baseline.monitors]
     parts: list[Chart | Listing] = [

@@ -17,6 +17,8 @@ _STEP = 4096
 
 def select(table: Table, options: ReadOptions, own: bool = False) -> Table:
     """Infinities, which mark bad readings up to here, become NaN. Only our `own` table is changed."""
+    if options.timezone:
+        table = replace(table, zone=options.zone())
     times = table.times
     chosen = options.start is not None or options.end is not None or bool(options.skip)
     if times is None and (chosen or options.period or options.hold):
@@ -68,4 +70,5 @@ def _choose(table: Table, times: Array, options: ReadOptions) -> Table:
         )
     note = f"Chose {len(rows):,} of {counted(len(times), 'row')} by time."
     unbroken = rows[-1] - rows[0] + 1 == len(rows)
+    table = replace(table, skipped=[*table.skipped, *options.skipped()])
     return take(table, slice(rows[0], rows[-1] + 1) if unbroken else rows, note)

@@ -41,7 +41,7 @@ def test_its_figures_are_the_charts_of_its_report(case, tmp_path):
     result, _, chart = case
     result.report(tmp_path / "report.html")
     figures = result.figures()
-    assert len(figures) == (tmp_path / "report.html").read_text().count("<svg")
+    assert len(figures) == (tmp_path / "report.html").read_text().count(" aria-label=")
     assert isinstance(figures[chart], Figure)
     assert figures[chart].axes[0].get_title("left") == chart
     assert all(figure._repr_png_().startswith(b"\x89PNG") for figure in figures.values())

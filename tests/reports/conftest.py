@@ -39,7 +39,9 @@ def look():
             assert page.errors == []
             assert page.locator("img, script").count() == 0
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-            assert page.evaluate("[...document.querySelectorAll('svg')].every(svg => svg.clientHeight > 100)")
+            assert page.evaluate(
+                "[...document.querySelectorAll('[aria-label]')].every(svg => svg.clientHeight > 100)"
+            )
             return page.locator("h2, h3").all_inner_texts(), page.inner_text("body")
 
     return look_at

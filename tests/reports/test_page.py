@@ -57,7 +57,7 @@ def test_backtest_names_the_culprit_of_each_episode(files, names, look, tmp_path
     headings, _ = look(tmp_path / "r.html")
     episodes = [at for at, heading in enumerate(headings) if heading.startswith("Episode")]
     assert [headings[at + 2] for at in episodes] == names[:2]
-    assert "2026-03-01T03:2" in headings[episodes[0]]
+    assert "2026-03-01 03:2" in headings[episodes[0]]
 
 
 def test_predictions(files, look, tmp_path):
@@ -65,7 +65,7 @@ def test_predictions(files, look, tmp_path):
     pcamon("score", tmp_path / "m", files / "faulty.csv", "--report", tmp_path / "r.html")
     headings, text = look(tmp_path / "r.html")
     assert headings == ["lab", "Prediction", "Predicted against measured", "The bias update"]
-    assert "inputs outside the applicability domain" in text
+    assert "outside the applicability domain" in text
 
 
 def test_a_million_rows_with_many_alarms_make_a_small_report_that_keeps_its_peak(tmp_path):
@@ -80,7 +80,7 @@ def test_a_million_rows_with_many_alarms_make_a_small_report_that_keeps_its_peak
     assert len(page) < 1_500_000
     assert "1,000 process alarms" in page
     with open_page((tmp_path / "r.html").as_uri()) as opened:
-        path = opened.locator(f"[aria-label=Q] path[style*='{BLUE}']").get_attribute("d")
+        path = opened.locator(f"[aria-label=Q] .broad path[style*='{BLUE}']").get_attribute("d")
     across, down = np.array(re.findall(r"[\d.]+", path), float).reshape(-1, 2).T
     assert (across[down.argmin()] - across[0]) / np.ptp(across) == pytest.approx(0.654, abs=0.002)
 
