@@ -27,7 +27,7 @@ class Publisher:
     a SUB or a PULL socket. `wait` is how many seconds it waits before it gives up with an error.
 
     With `replay`, its samples are scored even where the daemon has seen later ones; with False, never. By
-    default they are if they begin where the last publisher's did, or before any.
+    default they are if they begin where the last publisher's did, or before any, and no feed was live.
     """
 
     def __init__(

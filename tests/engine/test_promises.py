@@ -154,6 +154,19 @@ def test_two_gateways_with_the_same_times_make_whole_rows(first_seqs, lag):
     assert (driver.events, driver.counts.missed) == ([], 0)
 
 
+@pytest.mark.parametrize("method", ["classic", "dynamic"])
+@pytest.mark.parametrize("first_has", [5, 6, 9])
+@pytest.mark.parametrize("ahead", [0.2, PERIOD / 2, -0.2, -3600, 3600])
+def test_two_gateways_whose_times_differ_get_an_alarm_that_names_what_rows_lack(ahead, first_has, method):
+    driver, own = Driver(plant.trained(method), no_data_after=300), np.arange(len(TAGS)) < first_has
+    for number, row in enumerate(plant.shift((100, {}))):
+        driver.feed(np.where(own, row, ABSENT)[None], plant.times(1, number), [NAN])
+        driver.feed(np.where(own, ABSENT, row)[None], plant.times(1, number) + ahead, [NAN])
+        driver.wait(PERIOD)
+    assert TAGS[-1] in [suspect.tag for suspect in driver.unit.state.active_alarms["sensor"].suspects]
+    assert words(driver, "process") == []
+
+
 def test_when_one_of_two_gateways_dies_the_other_is_still_scored_and_its_tags_are_named():
     driver, rows = Driver(no_data_after=300), plant.shift((60, {}))
     for number, row in enumerate(rows):
@@ -210,6 +223,15 @@ def test_what_is_resent_across_a_restart_clears_nothing(daemon, how):
     live.feed(rows[140:], 140)
     assert live.story() == [("process", "raised"), ("process", "acknowledged")]
     assert live.metric("pcamon_samples_missed_total") == 10
+
+
+@pytest.mark.parametrize("fields", [{}, {"seq": None}])
+def test_a_file_is_scored_each_time_that_a_plain_socket_sends_it(daemon, fields):
+    live, rows = daemon().start(), plant.shift((50, {}), (30, FAULT), (150, {}))
+    for times in (1, 2):
+        live.send(*(plant.sample(row, number) | fields for number, row in enumerate(rows)))
+        live.wait_for_samples(times * len(rows))
+    assert live.story() == [("process", "raised"), ("process", "cleared")] * 2
 
 
 def test_a_file_is_scored_each_time_that_it_is_replayed_or_published(daemon, tmp_path):

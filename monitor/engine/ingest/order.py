@@ -2,7 +2,8 @@
 
 Any other sample is off the stream's clock, and is held. If the stream goes on, the held ones were resent or
 late. If instead they keep pace with real time, which resent history does not, the sender's clock was set,
-and the stream starts over from them. A replay need not prove that, since its first message says what it is.
+and the stream starts over from them. So it does for a replay, which says what it is, or else repeats the
+whole of a stream that never kept pace.
 """
 
 import math
@@ -19,6 +20,8 @@ from monitor.times import Now
 _FASTEST_PACE, _JITTER = 1.5, 1.0
 # They must go on doing so for this many seconds, and come this many more times, a second or more apart.
 _PROOF_SECONDS, _PROOF_ARRIVALS = 5.0, 2
+# A gateway that has resent everything goes on with new samples within this many seconds. A file has ended.
+_END_SECONDS = 2.0
 _MAX_HELD_VALUES = 200_000
 # Several gateways may feed a unit, each counting its own `seq`.
 _MAX_OTHER_SENDERS = 3
@@ -33,7 +36,7 @@ class Sample(msgspec.Struct):
 
 
 class OffClock(msgspec.Struct):
-    """Held samples. On the steady clock, the first came at `since`, and the last in pace at `paced_at`."""
+    """Held samples. They have kept pace from the time `first`, which came at `since`, until `paced_at`."""
 
     samples: list[Sample]
     since: float
@@ -41,6 +44,9 @@ class OffClock(msgspec.Struct):
     first: float
     newest: float
     arrivals: int = 0
+    # Whether they began where a file did, and whether they have also shown all that a replay can.
+    rerun: bool = False
+    whole: bool = False
 
 
 class Jump(msgspec.Struct):
@@ -63,9 +69,12 @@ class Position(msgspec.Struct):
     # past that time again, a later time alone cannot tell new samples from history.
     time_left: float = -math.inf
     proved_offset: float = 0.0
-    # The times at which publishers' runs began: the last one, and the earliest.
+    # The times at which senders' runs began: the last one, and the earliest.
     last_run: float = math.nan
     first_run: float = math.nan
+    # Whether it has kept pace with real time, as a plant does. Until then, an earlier `time` and `offset`.
+    live: bool = False
+    mark: tuple[float, float] = (-math.inf, 0.0)
     # Samples in a row that had the same time, and recent samples lost less those that came.
     repeats: int = 0
     loss: int = 0
@@ -105,6 +114,8 @@ class Sequencer:
     def admit(self, arrivals: Arrivals, now: Now) -> None:
         """Pass on the samples that are new."""
         at, (times, seqs, values, begins) = self.position, arrivals
+        if at.time == -math.inf:
+            self._note_run(times.item(0))
         if len(times) > MANY_ROWS and self._all_follow_on(arrivals):
             at.time, at.seq, at.offset = times.item(-1), seqs.item(-1), times.item(-1) - now.wall
             at.repeats, at.loss = 0, max(at.loss - len(times), 0)
@@ -127,9 +138,15 @@ class Sequencer:
             self._rows.push(times[start:], values[start:], now)
 
     def on_tick(self, now: Now) -> None:
-        """A jump that nothing has contradicted for long stands."""
-        if (jump := self.position.jump) and jump.withheld and now.steady - jump.since > self._longest_step:
+        """A jump or a replay that nothing has contradicted for long stands."""
+        at = self.position
+        if (jump := at.jump) and jump.withheld and now.steady - jump.since > self._longest_step:
             self._settle_jump(jump, now)
+        if (held := at.off_clock) and held.whole and now.steady - held.paced_at >= _END_SECONDS:
+            self._replay(held, now)
+        if not at.live and abs(run := at.time - at.mark[0]) >= _PROOF_SECONDS:
+            elapsed = run - (at.offset - at.mark[1])
+            at.live, at.mark = 0 < run <= _FASTEST_PACE * elapsed < math.inf, (at.time, at.offset)
 
     def _all_follow_on(self, arrivals: Arrivals) -> bool:
         at, (times, seqs, _, begins) = self.position, arrivals
@@ -153,7 +170,7 @@ class Sequencer:
             return False
         if time > at.time:
             return time - at.time <= self._longest_step or not self._jumps(time, now)
-        return self._disorder is not None and time >= at.time - self._disorder
+        return self._disorder is not None and time >= at.time - self._disorder and not at.off_clock
 
     def _is_from_before(self, time: float, seq: float, now: Now) -> bool:
         """Of a time that the clock passes twice: whether it has not come again yet, or its `seq` is old."""
@@ -179,6 +196,8 @@ class Sequencer:
         if seq == at.seq + 1:
             at.seq = seq
         elif seq == seq:
+            if seq <= 1:
+                self._note_run(time)
             self._note_seq(seq, count_gap=not time < at.time)
         if time > at.time:
             at.time, at.offset, at.repeats = time, time - now.wall, 0
@@ -200,10 +219,25 @@ class Sequencer:
     def _begin(self, what: str, time: float) -> None:
         """A gateway that restarts resends its latest samples. A program that is run again sends them all."""
         at = self.position
-        if time <= at.time and (what == "replay" or time == at.last_run or time <= at.first_run):
+        if time <= at.time and (what == "replay" or self._begins_again(time)):
             self._start_over(-math.inf)
-        at.last_run = time if time > at.time else at.last_run
-        at.first_run = float(np.fmin(at.first_run, at.last_run))
+            at.live = False
+        self._note_run(time)
+
+    def _note_run(self, time: float) -> None:
+        at = self.position
+        if time > at.time:
+            at.last_run, at.first_run = time, min(time, at.first_run)
+
+    def _begins_again(self, time: float) -> bool:
+        """Only a file is sent again from its start. What a live gateway sends again is history."""
+        at = self.position
+        return not at.live and (time == at.last_run or time <= at.first_run)
+
+    def _replay(self, held: OffClock, now: Now) -> None:
+        self.position.off_clock = None
+        self._start_over(-math.inf)
+        self.admit(_stack(held.samples), now)
 
     def _sort_out(self, sample: Sample, now: Now) -> None:
         at, time = self.position, sample.time
@@ -219,7 +253,11 @@ class Sequencer:
                 self._take(sample, now)
                 return
             time = now.wall
-        if time <= at.time_left and self._is_from_before(time, sample.seq, now):
+        if (held := at.off_clock) and held.whole and time == held.samples[0].time < held.newest:
+            self._replay(held, now)
+        # An assembler would take the end of a rerun for values that were overtaken.
+        ends_rerun = at.off_clock and at.off_clock.rerun and self._disorder is not None and time <= at.time
+        if ends_rerun or (time <= at.time_left and self._is_from_before(time, sample.seq, now)):
             self._hold(sample, time, now)
             return
         if jump := at.jump:
@@ -268,9 +306,15 @@ class Sequencer:
             self._counts.skipped["duplicate"] += 1
             return
         if not held or not 0 <= time - held.first <= _FASTEST_PACE * (now.steady - held.since) + _JITTER:
-            self._drop_held()
-            held = at.off_clock = OffClock([], now.steady, now.steady, time, time)
-        if len(held.samples) * len(sample.values) < _MAX_HELD_VALUES:
+            fresh = OffClock([], now.steady, now.steady, time, time)
+            if held and held.rerun and time >= held.newest:
+                fresh.samples, fresh.rerun, fresh.whole = held.samples, True, held.whole
+            else:
+                self._drop_held()
+                fresh.rerun = time < at.time and self._begins_again(time)
+            held = at.off_clock = fresh
+        full = len(held.samples) * len(sample.values) >= _MAX_HELD_VALUES
+        if held.rerun or not full:
             held.samples.append(sample)
         else:
             self._skip(sample)
@@ -278,7 +322,12 @@ class Sequencer:
             held.newest = time
             if now.steady - held.paced_at >= _JITTER:
                 held.paced_at, held.arrivals = now.steady, held.arrivals + 1
-        if held.arrivals >= _PROOF_ARRIVALS and now.steady - held.since >= _PROOF_SECONDS:
+        # A count that starts again at a time never seen is another file's.
+        if held.rerun and (time == at.time or (sample.seq <= 1 and time < at.first_run)):
+            held.whole = True
+        if held.rerun and full:
+            self._replay(held, now)
+        elif held.arrivals >= _PROOF_ARRIVALS and now.steady - held.since >= _PROOF_SECONDS:
             at.off_clock = None
             self._start_over(max(at.time, at.time_left))
             at.time = math.nextafter(held.first, -math.inf)

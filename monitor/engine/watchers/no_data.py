@@ -25,7 +25,8 @@ class NoData(Watcher[Flag]):
                 time = reception.position.time
                 reached = f" from {format_time(time)}" if math.isfinite(time) else ""
                 message += (
-                    f"; {reception.unused:,} came that did not move on{reached}, so check the sender's clock"
+                    f"; {reception.unused:,} came that did not move on{reached}, so check the sender's clock,"
+                    ' or mark a replay with "begins": "replay"'
                 )
         else:
             return []

@@ -11,8 +11,9 @@ from monitor.engine.spec import UnitSpec
 from monitor.engine.watchers.base import Active, Watcher, bad_rows
 from monitor.records import Array, Indices, Mask, name_some
 
-# A tag is dead once its missing values outnumber its readings by this many.
-DEAD_AFTER = 30
+# A tag is dead after this many missing values, less one for every two readings. With one for each, two
+# gateways that take turns would leave every tag half missing, and none named.
+DEAD_AFTER, _MISSING_WEIGHT = 30, 2.0
 # A named tag is back after this many sound readings; one that holds for long in training needs more.
 BACK_AFTER = 20
 # A sound reading has been held for at most this many times the longest hold in training.
@@ -89,8 +90,9 @@ class SensorCheck(Watcher[SensorState]):
         trouble = moved | (held >= self._most_held[columns])
         if not (state.named or state.progress or np.count_nonzero(trouble) or missing is not None):
             return []
-        # Each reading counts 1 and each missing value -1. A sample that lacks most tags is `bad_data`'s.
-        present = np.where(np.isnan(readings), -1.0 * self._needed[columns], 1.0) * ~bad_rows(block)[:, None]
+        # Each reading counts 1. A sample that lacks most tags is `bad_data`'s.
+        present = np.where(np.isnan(readings), -_MISSING_WEIGHT * self._needed[columns], 1.0)
+        present *= ~bad_rows(block)[:, None]
         unsound = moved | (held > self._sound_hold[columns])
         flips = [
             flip
@@ -152,7 +154,7 @@ class SensorCheck(Watcher[SensorState]):
                 due = level >= goal
             else:
                 level = _level(progress, -present[span])
-                due = trouble[span] | (level >= DEAD_AFTER)
+                due = trouble[span] | (level >= _MISSING_WEIGHT * DEAD_AFTER)
             if not due.any():
                 row, progress = span.stop, level.item(-1)
                 continue

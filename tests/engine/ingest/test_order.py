@@ -56,6 +56,50 @@ def test_the_same_file_replayed_again_is_scored_again(rows, begins):
     assert (driver.counts.samples, driver.counts.restarts) == (3 * rows, 2)
 
 
+@pytest.mark.parametrize("period", [None, plant.PERIOD])
+@pytest.mark.parametrize("seqs", [None, NONE])
+@pytest.mark.parametrize("pause", [0, 3, 100])
+def test_a_file_that_does_not_say_what_it_is_raises_its_fault_each_time(pause, seqs, period):
+    driver = Driver(period=period, no_data_after=300)
+    rows = plant.shift((100, {}), (50, plant.FAULT), (250, {}))
+    for _ in range(3):
+        driver.feed(rows, plant.times(400), np.arange(400) if seqs is None else seqs)
+        driver.restart()
+        driver.wait(pause)
+    driver.wait(3)
+    assert [event.event for event in driver.events if event.alarm == "process"] == ["raised", "cleared"] * 3
+    assert (driver.counts.restarts, driver.counts.skipped.total()) == (2, 0)
+
+
+def test_files_whose_seq_starts_again_are_scored_in_any_order():
+    driver = Driver()
+    for first in (100, 200, 200, 0):
+        send(driver, range(first, first + 80), seqs=np.arange(80))
+        driver.wait(3)
+    assert driver.counts.samples == 4 * 80
+
+
+def test_a_file_too_long_to_hold_is_scored_again_whole():
+    driver, rows = Driver(plant.trained("classic")), np.tile(ROWS, (60, 1))
+    for _ in range(2):
+        driver.feed(rows, plant.times(len(rows)), np.full(len(rows), np.nan))
+    assert driver.counts.samples == 2 * len(rows)
+
+
+@pytest.mark.parametrize("begins", [None, "run"])
+def test_a_live_gateway_that_resends_all_it_ever_sent_is_no_replay(begins):
+    driver = Driver(no_data_after=100)
+    for number in range(60):
+        send(driver, [number], begins=None if number else begins)
+        driver.wait(plant.PERIOD)
+    send(driver, range(60), begins=begins)
+    driver.wait(100)
+    assert (driver.counts.samples, driver.counts.restarts) == (60, 0)
+    (event,) = driver.events
+    assert event.alarm == "no_data"
+    assert "60 came that did not move on" in event.message
+
+
 @pytest.mark.parametrize(("begins", "scored"), [("run", 210), ("replay", 310)])
 def test_a_new_run_that_begins_midway_is_resending_unless_it_is_a_replay(begins, scored):
     driver = Driver()
@@ -86,7 +130,7 @@ def test_a_clock_stepped_back_is_followed_from_a_gateway_that_sends_in_bursts():
     send(driver, range(300, 400))
     for burst in range(6):
         driver.wait(10 * plant.PERIOD)
-        send(driver, range(10 * burst, 10 * burst + 10))
+        send(driver, range(10 * burst, 10 * burst + 10), seqs=400 + 10 * burst + np.arange(10))
     # A lone burst looks like history, so only the last sample of the first one is kept.
     assert (driver.counts.samples, driver.counts.restarts) == (100 + 51, 1)
 
