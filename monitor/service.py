@@ -11,6 +11,7 @@ from monitor.config import Config
 from monitor.engine.unit import Unit
 from monitor.inputs.source import InputStatus
 from monitor.outputs.base import Output
+from monitor.plant.incidents import Incidents
 from monitor.storage.store import Store
 from monitor.times import Now
 
@@ -36,6 +37,9 @@ class Service(Protocol):
 
     @property
     def units(self) -> Mapping[str, Unit]: ...
+
+    @property
+    def incidents(self) -> Incidents: ...
 
     @property
     def inputs(self) -> Sequence[InputStatus]: ...

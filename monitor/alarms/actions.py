@@ -12,3 +12,5 @@ class OperatorAction(msgspec.Struct, frozen=True):
     reason: str | None
     # How long a shelf lasts.
     seconds: float = 0.0
+    # With this, an acknowledgement is for all the alarms of that incident.
+    incident: str | None = None

@@ -66,6 +66,9 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     by: str | None = None
     reason: str | None = None
     until: datetime | None = None
+    # Of a process alarm whose unit is in an area.
+    area: str | None = None
+    incident: str | None = None
 
     def summary(self) -> str:
         """The event in one line, for people."""

@@ -16,7 +16,7 @@ from monitor.client import Api, Subscriber
 Command = Callable[..., None]
 
 
-def _with_api(command: Command) -> Command:
+def with_api(command: Command) -> Command:
     @click.option(
         "--url", envvar="PCAMON_URL", default="http://127.0.0.1:9464", help="The daemon; or PCAMON_URL."
     )
@@ -32,7 +32,7 @@ def _with_api(command: Command) -> Command:
 
 def _operator(command: Command) -> Command:
     by = click.option("--by", default=getpass.getuser, show_default="your login", help="Who acts.")
-    return click.argument("unit")(_with_api(click.option("--reason", help="Why.")(by(command))))
+    return click.argument("unit")(with_api(click.option("--reason", help="Why.")(by(command))))
 
 
 def _action(command: Command) -> Command:
@@ -50,7 +50,7 @@ command = click.Group()
 
 
 @command.command("list")
-@_with_api
+@with_api
 def list_alarms(api: Api, as_json: bool) -> None:
     """The alarms that are not normal."""
     alarms = api.alarms()
@@ -80,7 +80,7 @@ def list_alarms(api: Api, as_json: bool) -> None:
     "--after", type=click.IntRange(0), metavar="ID", help="Those after this id, in place of the latest."
 )
 @click.option("--limit", type=click.IntRange(1, 10_000), default=100)
-@_with_api
+@with_api
 def history(api: Api, unit: str | None, after: int | None, limit: int, as_json: bool) -> None:
     """The latest events, oldest first."""
     events = api.events(after or 0, limit, unit, newest=after is None)
@@ -97,7 +97,7 @@ def history(api: Api, unit: str | None, after: int | None, limit: int, as_json: 
     "--after", type=click.IntRange(0), metavar="ID", help="Start after this id.  [default: from now on]"
 )
 @curve_options
-@_with_api
+@with_api
 def watch(
     api: Api,
     connect: str | None,

@@ -7,6 +7,7 @@ import urllib3
 
 from monitor.alarms.events import Event
 from monitor.errors import InputError, PcamonError
+from monitor.plant.incidents import Incident
 
 T = TypeVar("T")
 
@@ -37,6 +38,14 @@ class Api:
         """Oldest first: the first `limit` after that id, or the newest."""
         query = {"after": after, "limit": limit, "newest": int(newest), **({"unit": unit} if unit else {})}
         return self._ask("GET", "events", list[Event], fields=query)
+
+    def incidents(self) -> list[Incident]:
+        """The latest of each area, oldest first."""
+        return self._ask("GET", "incidents", list[Incident])
+
+    def acknowledge_incident(self, incident: str, by: str, reason: str | None = None) -> Event:
+        """Acknowledge all its alarms. Gives the event of the last."""
+        return self._ask("POST", "incidents/ack", Event, json={"id": incident, "by": by, "reason": reason})
 
     def last_id(self) -> int:
         return next((event.id for event in self.events(limit=1, newest=True)), 0)

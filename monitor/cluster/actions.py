@@ -46,9 +46,10 @@ class ActionRouter:
         self._connection.run(listening, _ANSWER_WITHIN, "listen for operators' actions")
 
     def route(self, unit: str, action: OperatorAction) -> Event:
-        if self._shard.owns(unit) or unit not in self._service.config.units:
+        config = self._service.config
+        if unit not in config.units or self._shard.owns(config.shard_key(unit)):
             return self._apply(unit, action)
-        return self._forward(unit, action)
+        return self._forward(unit, action, self._shard.owner_of(config.shard_key(unit)))
 
     def _apply(self, unit: str, action: OperatorAction) -> Event:
         async def persisted() -> None:
@@ -61,9 +62,9 @@ class ActionRouter:
         self._connection.run(persisted(), _PUBLISHED_WITHIN, "confirm the action, which may yet take effect")
         return event
 
-    def _forward(self, unit: str, action: OperatorAction) -> Event:
+    def _forward(self, unit: str, action: OperatorAction, owner: Shard) -> Event:
         """It is sent once, and raises what the other worker raised."""
-        connection, owner = self._connection, self._shard.owner_of(unit)
+        connection = self._connection
         body = msgspec.json.encode(_Request(unit, action))
         request = connection.client.request(f"{ACTIONS}{owner}", body, _ANSWER_WITHIN)
         try:

@@ -23,13 +23,13 @@ class Shard(NamedTuple):
     def __str__(self) -> str:
         return f"{self.number}/{self.total}"
 
-    def owner_of(self, unit: str) -> "Shard":
-        """Workers of every release must agree on this."""
-        digest = hashlib.sha256(unit.encode()).digest()
+    def owner_of(self, key: str) -> "Shard":
+        """Of an area, or of a unit that has none. Workers of every release must agree on this."""
+        digest = hashlib.sha256(key.encode()).digest()
         return Shard(int.from_bytes(digest[:8], "big") % self.total, self.total)
 
-    def owns(self, unit: str) -> bool:
-        return self.owner_of(unit) == self
+    def owns(self, key: str) -> bool:
+        return self.owner_of(key) == self
 
 
 EVERY_UNIT = Shard(0, 1)

@@ -53,7 +53,11 @@ class StreamSource:
 
     def configure(self, config: Config, sink: Sink) -> None:
         self._sink = sink
-        self._units = {subject(SAMPLES, u): u if self._shard.owns(u) else None for u in config.units}
+        self._units = {
+            subject(SAMPLES, unit): unit if self._shard.owns(config.shard_key(unit)) else None
+            for unit in config.units
+            if not config.is_whole_area(unit)
+        }
         if self._reader is None:
             saved = set(self._store.positions.ahead.values())
             self._reader = SampleReader(self._connection, self._config, saved, self._put)

@@ -48,15 +48,21 @@ class StreamStore:
     shared = True
 
     def __init__(
-        self, source: NatsInput, sink: NatsOutput, wake: Callable[[], None], shard: Shard = EVERY_UNIT
+        self,
+        source: NatsInput,
+        sink: NatsOutput,
+        wake: Callable[[], None],
+        shard: Shard = EVERY_UNIT,
+        configured: Collection[str] = (),
     ) -> None:
+        """`configured` has the units of every shard, so that none is taken for one that was removed."""
         self.connection = Connection(source)
         self.positions = ReadPositions()
         self._cursors = Cursors()
         self.last_id = 0
         self.problem: str | None = None
         self._wake = wake
-        self._source, self._shard = source, shard
+        self._source, self._shard, self._configured = source, shard, configured
         self._sequence = AlarmSequence(
             self.connection, replace(sink, replicas=sink.replicas or source.replicas)
         )
@@ -100,7 +106,9 @@ class StreamStore:
         if self._resumed:
             return states
         self.positions.resume({unit: checkpoint.position for unit, checkpoint in claimed.items()})
-        removed = self.connection.run(self._claim_removed(set(units)), within, "read the checkpoints")
+        removed = self.connection.run(
+            self._claim_removed({*units, *self._configured}), within, "read the checkpoints"
+        )
         self._removed = {unit: _state_in(unit, checkpoint) for unit, checkpoint in removed.items()}
         self._cursors.resume({unit: saved.cursors for unit, saved in (claimed | removed).items()})
         self.connection.run(self.connection.retry(self._check_streams), _START_WITHIN, "read the streams")

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -27,6 +27,10 @@ _SILENCE_WITHOUT_PERIOD = 60.0
 
 class UnitConfig(ConfigSection):
     model: Path
+    area: str | None = None
+    # For `pcamon train --config`: names and patterns, and the options of `pcamon train`.
+    tags: tuple[str, ...] | str = ()
+    train: dict[str, Any] = msgspec.field(default_factory=dict)
     priority: Priority = "medium"
     no_data_after: Duration | None = None
     stale_after: Duration = Duration(STALE_AFTER)
@@ -89,6 +93,7 @@ def _load_spec(name: str, config: UnitConfig) -> UnitSpec:
         rule=rule,
         running=running,
         priority=config.priority,
+        area=config.area,
         no_data_after=config.no_data_after or silence,
         stale_after=config.stale_after,
         hand_over_after=_hand_over_after(config.hand_over_after),

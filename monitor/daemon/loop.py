@@ -21,6 +21,7 @@ from monitor.engine.ingest.wire import Intake
 from monitor.engine.unit import Outcome, Unit
 from monitor.inputs.source import Batch, InputStatus, Sink, Source
 from monitor.outputs.base import Output
+from monitor.plant.incidents import Incidents
 from monitor.service import Health
 from monitor.storage.store import Store, UnavailableError
 from monitor.times import Now
@@ -69,6 +70,10 @@ class Daemon:
         return self._units.by_name
 
     @property
+    def incidents(self) -> Incidents:
+        return self._units.incidents
+
+    @property
     def inputs(self) -> Sequence[InputStatus]:
         return self._source.inputs
 
@@ -82,7 +87,8 @@ class Daemon:
         with ExitStack() as on_failure:
             outputs = self._outputs.successor(plan.outputs, on_failure)
             texts = {name: spec.baseline.texts for name, spec in plan.specs.items()}
-            intake = Intake({name: spec.tags for name, spec in plan.specs.items()}, self._reject, texts)
+            fed = {name: spec.tags for name, spec in plan.specs.items() if not spec.whole_area}
+            intake = Intake(fed, self._reject, texts)
             batch_size = min(max(_ROWS_PER_UNIT * len(plan.specs), _MIN_BATCH), _MAX_BATCH)
             self._source.configure(plan.config, Sink(intake, batch_size, self._score))
             on_failure.pop_all()
@@ -139,9 +145,7 @@ class Daemon:
 
     def apply(self, unit: str, action: OperatorAction) -> Event:
         def work(now: Now) -> Event:
-            target = self.units[unit]
-            event = target.act(action, now)
-            self._units.record(unit, target.state, [event])
+            event = self._units.act(unit, action, now)
             self._publish(now)
             if problem := self.store.problem:
                 raise UnavailableError(f"the alarm is {event.event}, but a restart may undo that: {problem}")

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from monitor.cluster.shard import EVERY_UNIT, Shard
 from monitor.config import Config, OutputConfig, load_config
 from monitor.config.nats import NatsOutput, worker_streams
-from monitor.config.units import load_spec
 from monitor.engine.spec import UnitSpec
 from monitor.errors import ConfigError
 from monitor.inputs.extras import require_extras
@@ -38,5 +37,8 @@ def load_plan(path: Path, shard: Shard = EVERY_UNIT, listen: str | None = None) 
             config.http = replace(config.http, listen=listen)
         except ValueError as error:
             raise ConfigError(f"--listen: {error}") from None
-    specs = {name: load_spec(name, unit) for name, unit in config.units.items() if shard.owns(name)}
+    specs: dict[str, UnitSpec] = {}
+    for name in config.trained_units():
+        if shard.owns(config.shard_key(name)):
+            specs[name] = config.load_spec(name, specs)
     return Plan(fit_inputs(config, specs), specs, shard)

@@ -54,6 +54,11 @@ def _check_changeable(daemon: Daemon, plan: Plan) -> None:
     for key, (before, after) in fixed.items():
         if before != after:
             raise ConfigError(f"a change to `{key}` needs a restart")
+    for name in old.units.keys() & new.units.keys():
+        if plan.shard.owner_of(old.shard_key(name)) != plan.shard.owner_of(new.shard_key(name)):
+            raise ConfigError(
+                f"the new `area` of unit {name} moves it to another worker, which needs a restart"
+            )
     bound = {link.bind: link for link in (*old.inputs, *old.outputs) if isinstance(link, Link) and link.bind}
     for link in (*new.inputs, *new.outputs):
         if isinstance(link, Link) and link.bind in bound and bound[link.bind] != link:

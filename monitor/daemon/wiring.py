@@ -42,7 +42,9 @@ def _open_worker(
     from monitor.cluster.source import StreamSource
     from monitor.cluster.store import StreamStore
 
-    store = stack.enter_context(closing(StreamStore(*streams, mailbox.wake, plan.shard)))
+    store = stack.enter_context(
+        closing(StreamStore(*streams, mailbox.wake, plan.shard, plan.config.trained_units()))
+    )
     router = ActionRouter(store, plan.shard)
     with ExitStack() as on_failure:
         source = on_failure.enter_context(closing(StreamSource(streams[0], plan.shard, store)))

@@ -21,6 +21,11 @@ NOMINAL_PERIOD = 60.0
 _HOLD_FACTOR, _HOLD_MARGIN = 4, 10
 
 
+def whole_area_name(area: str) -> str:
+    """The unit that watches all of an area's tags together."""
+    return f"{area}.area"
+
+
 @dataclass(frozen=True)
 class UnitSpec:
     name: str
@@ -38,11 +43,18 @@ class UnitSpec:
     late_after: float = LATE_AFTER
     # By model id.
     soft_sensors: dict[str, SoftSensor] = field(default_factory=dict)
+    # Units of one area share incidents. An alarm joins one that ended within these seconds.
+    area: str | None = None
+    join_within: float | None = None
 
     @classmethod
     def of(cls, baseline: Baseline, name: str = "", model_id: str = "") -> "UnitSpec":
         """With no config: the model's own delays and conditions."""
         return cls(name, baseline, model_id, baseline.rule, baseline.running)
+
+    @property
+    def whole_area(self) -> bool:
+        return self.area is not None and self.name == whole_area_name(self.area)
 
     @cached_property
     def tags(self) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from monitor.alarms.events import Event
+from monitor.alarms.events import Event, Suspect
 from monitor.engine.ingest.feed import FeedState
 from monitor.engine.ingest.order import Position
 from monitor.engine.scorer import ScorerState
@@ -25,6 +25,20 @@ class EngineState(msgspec.Struct, kw_only=True):
     watchers: WatcherStates = msgspec.field(default_factory=WatcherStates)
 
 
+class IncidentPart(msgspec.Struct):
+    """One unit's part in an incident, from when its process alarm first rose to when it last cleared."""
+
+    incident: str
+    # The incident's place among those of its area.
+    number: int
+    onset: float
+    raised: float
+    # When it was raised: the worst statistic over its limit, and the suspects.
+    ratio: float
+    suspects: list[Suspect]
+    cleared: float | None = None
+
+
 class UnitState(msgspec.Struct, kw_only=True):
     # The id of the model last in use, if any.
     model: str | None = None
@@ -33,6 +47,8 @@ class UnitState(msgspec.Struct, kw_only=True):
     stopped: bool = False
     position: Position = msgspec.field(default_factory=Position)
     engine: EngineState | None = None
+    # The latest is last.
+    incidents: list[IncidentPart] = []
 
     @property
     def active_alarms(self) -> dict[str, Event]:

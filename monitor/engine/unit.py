@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, TypeVar
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import Board
@@ -21,6 +21,8 @@ from monitor.records import Array, Arrivals, Block
 from monitor.times import Now
 
 W = TypeVar("W", bound=Watcher[Any])
+# Faults of the data are for an area's own units to report.
+_OF_WHOLE_AREA = ("process", "drift", "model_stale", "scoring")
 
 
 class Outcome(NamedTuple):
@@ -34,10 +36,11 @@ class Unit:
     def __init__(self, spec: UnitSpec, state: UnitState, now: Now) -> None:
         self.spec = spec
         self.state = state
+        self._kinds = [kind for kind in WATCHERS if not spec.whole_area or kind.kind in _OF_WHOLE_AREA]
         # Every alarm that the unit can raise.
         self.priorities: dict[str, Priority] = {
             alarm: "low" if kind.category == "attention" else spec.priority
-            for kind in WATCHERS
+            for kind in self._kinds
             for alarm in kind.alarms(spec)
         }
         self.board = Board(spec.name, spec.model_id, state.alarms, self.priorities)
@@ -59,7 +62,7 @@ class Unit:
         self._scorer = Scorer(spec, engine.scorer)
         self._feed = Feed(spec, engine.feed, self.reception, self.gauges.counts)
         self._watchers: list[Watcher[Any]] = []
-        for kind in WATCHERS:
+        for kind in self._kinds:
             if kind.alarms(spec):
                 if (own := getattr(engine.watchers, kind.kind)) is None:
                     own = kind.fresh(spec, active)
@@ -111,11 +114,11 @@ class Unit:
 
     def act(self, action: OperatorAction, now: Now) -> Event:
         """Raises KeyError for no such alarm, and RefusedError where its state does not allow the action."""
-        board, (verb, alarm, by, reason, seconds) = self.board, astuple(action)
+        board, verb, alarm, by, reason = self.board, action.verb, action.alarm, action.by, action.reason
         if alarm not in self.priorities:
             raise KeyError(alarm)
         if verb == "shelve":
-            return board.shelve(alarm, by, reason, now.wall, seconds)
+            return board.shelve(alarm, by, reason, now.wall, action.seconds)
         if verb == "accept":
             self._scorer.state.condition.accept(self.spec.name)
             return board.accept("drift", by, reason, now.wall)
@@ -139,6 +142,10 @@ class Unit:
         block = self._feed.take(arrivals, now)
         self._on_reception(now)
         return self._score(block)
+
+    def on_rows(self, rows: Block) -> Outcome:
+        """Rows that other units have already put in order."""
+        return self._score(rows)
 
     def on_tick(self, now: Now) -> Outcome:
         """A silent stream must still raise an alarm, and a shelf must still expire."""

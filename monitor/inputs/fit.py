@@ -1,5 +1,6 @@
 """Inputs checked against the units that they feed, with what they leave out filled in."""
 
+import dataclasses
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -44,10 +45,11 @@ class _FedUnits:
     def __init__(self, config: Config, specs: dict[str, UnitSpec]) -> None:
         self._config = config
         self.specs = specs
+        self.names = [name for name, spec in specs.items() if not spec.whole_area]
 
     def get(self, name: str) -> UnitSpec:
-        if name not in self.specs:
-            raise ConfigError(f"there is no unit {name!r}; the units are {name_some(list(self.specs))}")
+        if name not in self.specs or self.specs[name].whole_area:
+            raise ConfigError(f"there is no unit {name!r}; the units are {name_some(self.names)}")
         return self.specs[name]
 
     def assemble(self, name: str) -> float:
@@ -59,7 +61,8 @@ class _FedUnits:
                 "give the unit one, such as `period: 10s`"
             )
         if spec.period is None:
-            self.specs[name] = load_spec(name, replace(self._config.units[name], period=Duration(period)))
+            timed = load_spec(name, replace(self._config.units[name], period=Duration(period)))
+            self.specs[name] = dataclasses.replace(timed, join_within=spec.join_within)
         return period
 
 
@@ -68,7 +71,7 @@ def _fit_topic(topic: Topic, units: _FedUnits) -> Topic:
         units.get(topic.unit)
     if topic.format == "sample":
         return topic
-    names = list(units.specs) if topic.unit is None else [topic.unit]
+    names = units.names if topic.unit is None else [topic.unit]
     if len(names) > 1 and not topic.names_unit:
         raise ConfigError(f"say which unit {topic.topic} feeds, with `unit` or a level {{unit}} in the topic")
     for name in names:

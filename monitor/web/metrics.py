@@ -9,26 +9,30 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Proce
 from monitor.engine.ingest.wire import REASONS
 from monitor.service import Service
 from monitor.times import Now
-from monitor.web import unit_metrics
+from monitor.web import incidents, unit_metrics
 from monitor.web.exposition import Exposition, label
 from monitor.web.views import Figures, HealthSnapshot, Snapshot
 
-FAMILIES = unit_metrics.FAMILIES | {
-    "build_info": "The versions of pcamon and Python.",
-    "messages_rejected_total": "Messages that could not be read.",
-    "input_connected": "1 while the input has a peer.",
-    "input_healthy": "0 while the input cannot get samples from its server.",
-    "processing_lag_seconds": "Time since no message was waiting to be scored.",
-    "reloads_total": "Reloads, by result.",
-    "last_reload_successful": "0 after a failed reload.",
-    "journal_healthy": "0 while events cannot be saved, or the journal is damaged.",
-    "journal_events_lost_total": "Events that were published, and that the journal lacks.",
-    "output_healthy": "0 while the output's receiver does not take events.",
-    "output_lag_seconds": "Time since the output last had nothing left to deliver.",
-    "output_events_total": "Events delivered.",
-    "output_events_lost_total": "Events that will never be delivered.",
-    "output_failures_total": "Attempts at delivery that failed.",
-}
+FAMILIES = (
+    unit_metrics.FAMILIES
+    | incidents.FAMILIES
+    | {
+        "build_info": "The versions of pcamon and Python.",
+        "messages_rejected_total": "Messages that could not be read.",
+        "input_connected": "1 while the input has a peer.",
+        "input_healthy": "0 while the input cannot get samples from its server.",
+        "processing_lag_seconds": "Time since no message was waiting to be scored.",
+        "reloads_total": "Reloads, by result.",
+        "last_reload_successful": "0 after a failed reload.",
+        "journal_healthy": "0 while events cannot be saved, or the journal is damaged.",
+        "journal_events_lost_total": "Events that were published, and that the journal lacks.",
+        "output_healthy": "0 while the output's receiver does not take events.",
+        "output_lag_seconds": "Time since the output last had nothing left to deliver.",
+        "output_events_total": "Events delivered.",
+        "output_events_lost_total": "Events that will never be delivered.",
+        "output_failures_total": "Attempts at delivery that failed.",
+    }
+)
 
 
 def metrics_page(service: Service) -> Blueprint:
@@ -50,6 +54,9 @@ def metrics_page(service: Service) -> Blueprint:
         _add_health(page, health)
         for snapshot, figures in units:
             unit_metrics.add_unit(page, snapshot, figures)
+        incidents.add_incidents(
+            page, *service.call(lambda _: (service.incidents.areas, service.incidents.listed(False)))
+        )
         body = page.text().encode() + generate_latest(process)
         return Response(body, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 

@@ -13,6 +13,7 @@ from monitor.errors import PcamonError
 from monitor.service import Service
 from monitor.web.api import alarm_api, json_response
 from monitor.web.guard import guard_requests
+from monitor.web.incidents import incident_api
 from monitor.web.metrics import metrics_page
 from monitor.web.status import status_page
 
@@ -80,6 +81,7 @@ def _make_app(service: Service) -> Flask:
     app = Flask(__name__)
     guard_requests(app, service)
     app.register_blueprint(alarm_api(service))
+    app.register_blueprint(incident_api(service))
     app.register_blueprint(metrics_page(service))
     app.register_blueprint(status_page(service))
 
