@@ -77,7 +77,10 @@ def read_time(given: Any) -> float:
     with suppress(TypeError, ValueError):
         # As a plain number, a datetime64 would count nanoseconds or days.
         moment = given.astype("M8[us]").item() if type(given).__name__ == "datetime64" else given
-        moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+        if isinstance(moment, str):
+            # Eight digits are a date.
+            is_number = re.fullmatch(r"(?!\d{8}$)\d+(\.\d*)?", moment)
+            moment = float(moment) if is_number else datetime.fromisoformat(moment)
         seconds = to_seconds(moment) if isinstance(moment, datetime) else float(moment)
     if not 0 <= seconds <= LAST_TIME:
         raise InputError(f"{given!r} is not a time; give epoch seconds, a datetime or RFC 3339 text")

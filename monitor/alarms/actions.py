@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from monitor.alarms.events import Verdict
+
 
 class OperatorAction(msgspec.Struct, frozen=True):
     verb: Literal["acknowledge", "shelve", "unshelve", "accept", "unaccept"]
@@ -14,3 +16,6 @@ class OperatorAction(msgspec.Struct, frozen=True):
     seconds: float = 0.0
     # With this, an acknowledgement is for all the alarms of that incident.
     incident: str | None = None
+    verdict: Verdict | None = None
+    # The id of the alarm's latest event as the operator saw it, or 0 if they saw it normal.
+    event: int | None = None

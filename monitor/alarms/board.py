@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from monitor.alarms.events import Event, Finding, Priority, State
+from monitor.alarms.events import Event, Finding, Priority, State, Verdict
 from monitor.errors import InputError
 from monitor.times import to_datetime
 
@@ -28,16 +28,23 @@ class RefusedError(InputError):
 
 
 class Board:
-    """Turns findings and operators' actions into events. `latest` is all its state."""
+    """Turns findings and operators' actions into events. `latest` and `ended` are all its state."""
 
     def __init__(
-        self, unit: str, model: str, latest: dict[str, Event], priorities: Mapping[str, Priority]
+        self,
+        unit: str,
+        model: str,
+        latest: dict[str, Event],
+        priorities: Mapping[str, Priority],
+        ended: dict[str, Event] | None = None,
     ) -> None:
         """An alarm that is not in `priorities` keeps the priority that it had."""
         self.unit = unit
         self.model = model
         self.priorities = priorities
         self.latest = latest
+        # The last event of each alarm that is normal again, which can still be given a verdict.
+        self.ended = {} if ended is None else ended
 
     def is_active(self, alarm: str) -> bool:
         return alarm in self.latest and self.latest[alarm].active
@@ -67,14 +74,27 @@ class Board:
             mode=finding.mode,
             since=to_datetime(finding.time) if flipped and finding.active else old.since,
             onset=onset,
+            verdict=None if finding.active and (flipped or finding.worse) else old.verdict,
             **operator,
         )
 
-    def acknowledge(self, alarm: str, by: str, reason: str | None, now: float) -> Event:
+    def check_unchanged(self, alarm: str, event_id: int) -> None:
+        """Refuse an action that was meant for another event than the alarm's latest."""
         old = self._current(alarm)
-        if (state := NEXT.get((old.state, "acknowledge"))) is None:
+        if event_id != old.id and not (old.state == "normal" and event_id == self.ended.get(alarm, old).id):
+            raise RefusedError(f"{self.unit} {alarm} has changed since you saw it, and is now {old.state}")
+
+    def acknowledge(
+        self, alarm: str, by: str, reason: str | None, now: float, verdict: Verdict | None = None
+    ) -> Event:
+        """A verdict often takes time to reach, so it may come in any state, until the alarm next rises."""
+        old = self.latest.get(alarm) or self.ended.get(alarm) or self._current(alarm)
+        state = NEXT.get((old.state, "acknowledge"))
+        if state is None and not (old.since and verdict and verdict != old.verdict):
             raise RefusedError(f"{self.unit} {alarm} is {old.state}, so there is nothing to acknowledge")
-        return self._record(old, "acknowledged", state, now, by=by, reason=reason)
+        return self._record(
+            old, "acknowledged", state or old.state, now, by=by, reason=reason, verdict=verdict or old.verdict
+        )
 
     def shelve(self, alarm: str, by: str, reason: str | None, now: float, seconds: float) -> Event:
         until = to_datetime(now + seconds)
@@ -132,6 +152,8 @@ class Board:
         event = replace(event, **changes)
         if state == "normal":
             self.latest.pop(event.alarm, None)
+            if event.since:
+                self.ended[event.alarm] = event
         else:
             self.latest[event.alarm] = event
         return event

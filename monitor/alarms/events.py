@@ -8,6 +8,7 @@ import msgspec
 State = Literal["normal", "unacknowledged", "acknowledged", "returned-unacknowledged", "shelved"]
 Priority = Literal["low", "medium", "high", "urgent"]
 Severity = Literal["minor", "major", "critical"]
+Verdict = Literal["false", "real"]
 
 
 class Statistic(msgspec.Struct, frozen=True):
@@ -69,16 +70,25 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     # Of a process alarm whose unit is in an area.
     area: str | None = None
     incident: str | None = None
+    # What an operator found the alarm to be. It stands until the alarm asks for attention again.
+    verdict: Verdict | None = None
+
+    @property
+    def kind(self) -> str:
+        """The alarm's name, less any target: `soft_sensor` for `soft_sensor:Kappa`."""
+        return self.alarm.partition(":")[0]
 
     def summary(self) -> str:
         """The event in one line, for people."""
         actor = f" by {self.by}" if self.by else ""
+        if self.verdict and self.event == "acknowledged":
+            actor += f" as {self.verdict}"
         detail = (
             self.reason
             if self.event in ("acknowledged", "shelved", "unshelved", "accepted")
             else self.message
         )
-        return f"{self.unit} {self.alarm} {self.event}{actor}" + (f": {detail}" if detail else "")
+        return f"{self.unit} {self.alarm} {self.event}{actor}".lstrip() + (f": {detail}" if detail else "")
 
 
 class Finding(msgspec.Struct, frozen=True):

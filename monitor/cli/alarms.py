@@ -9,9 +9,10 @@ from typing import Any
 
 import click
 
-from monitor.alarms.events import Event
+from monitor.alarms.events import Event, Verdict
 from monitor.cli.printing import FILE, curve_options, json_option, print_json, print_table, printable
 from monitor.client import Api, Subscriber
+from monitor.errors import InputError
 
 Command = Callable[..., None]
 
@@ -30,9 +31,13 @@ def with_api(command: Command) -> Command:
     return connected
 
 
-def _operator(command: Command) -> Command:
+def _signed(command: Command) -> Command:
     by = click.option("--by", default=getpass.getuser, show_default="your login", help="Who acts.")
-    return click.argument("unit")(with_api(click.option("--reason", help="Why.")(by(command))))
+    return with_api(click.option("--reason", help="Why.")(by(command)))
+
+
+def _operator(command: Command) -> Command:
+    return click.argument("unit")(_signed(command))
 
 
 def _action(command: Command) -> Command:
@@ -43,7 +48,7 @@ def _show(event: Event, as_json: bool) -> None:
     if as_json:
         print_json(event)
     else:
-        click.echo(printable(f"{event.id:>5} {event.time:%Y-%m-%dT%H:%M:%SZ} {event.summary()}"))
+        click.echo(printable(f"{event.id or '':>5} {event.time:%Y-%m-%dT%H:%M:%SZ} {event.summary()}"))
 
 
 command = click.Group()
@@ -80,10 +85,20 @@ def list_alarms(api: Api, as_json: bool) -> None:
     "--after", type=click.IntRange(0), metavar="ID", help="Those after this id, in place of the latest."
 )
 @click.option("--limit", type=click.IntRange(1, 10_000), default=100)
+@click.option("--from", "start", metavar="TIME", help="From this time on; UTC unless it has a zone.")
+@click.option("--to", "end", metavar="TIME", help="Up to but not including this time.")
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    help="Only this kind of alarm, or `daemon` for starts and stops. Repeatable.",
+)
 @with_api
-def history(api: Api, unit: str | None, after: int | None, limit: int, as_json: bool) -> None:
+def history(api: Api, unit: str | None, after: int | None, limit: int, as_json: bool, **only: Any) -> None:
     """The latest events, oldest first."""
-    events = api.events(after or 0, limit, unit, newest=after is None)
+    # Programs go by the ids, which the daemon's starts and stops lack.
+    daemon = not (as_json or only["kinds"]) and after is None
+    events = api.events(after or 0, limit, unit, newest=after is None, daemon=daemon, **only)
     if as_json:
         print_json(events)
         return
@@ -117,10 +132,40 @@ def watch(
 
 
 @command.command()
-@_action
-def ack(api: Api, unit: str, alarm: str, by: str, reason: str | None, as_json: bool) -> None:
+@click.argument("unit", required=False)
+@click.argument("alarm", required=False)
+@click.option(
+    "--verdict",
+    type=click.Choice(["false", "real"]),
+    help="What the alarm turned out to be. Training again on the history learns a false one as normal.",
+)
+@click.option("--all", "every", is_flag=True, help="All that are unacknowledged, or all of UNIT's.")
+@_signed
+def ack(
+    api: Api,
+    unit: str | None,
+    alarm: str | None,
+    by: str,
+    reason: str | None,
+    verdict: Verdict | None,
+    every: bool,
+    as_json: bool,
+) -> None:
     """Acknowledge a unit's alarm: the process alarm, unless ALARM names another."""
-    _show(api.acknowledge(unit, alarm, by, reason), as_json)
+    if not every:
+        if unit is None:
+            raise click.UsageError("name a UNIT, or give --all")
+        _show(api.acknowledge(unit, alarm or "process", by, reason, verdict=verdict), as_json)
+        return
+    waiting = [it for it in api.alarms() if it.state.endswith("unacknowledged")]
+    chosen = [it for it in waiting if unit in (None, it.unit) and alarm in (None, it.alarm)]
+    if not chosen:
+        raise InputError("there is nothing to acknowledge")
+    result = api.acknowledge_many(chosen, by, reason, verdict=verdict)
+    for event in result.acknowledged:
+        _show(event, as_json)
+    if result.refused:
+        raise InputError("; ".join(it.error for it in result.refused))
 
 
 @command.command()

@@ -1,15 +1,21 @@
 """A daemon's HTTP API."""
 
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, TypeVar
 
 import msgspec
 import urllib3
 
-from monitor.alarms.events import Event
+from monitor.alarms.events import Event, Verdict
 from monitor.errors import InputError, PcamonError
 from monitor.plant.incidents import Incident
+from monitor.times import read_time
 
 T = TypeVar("T")
+Time = float | str | datetime | None
+# So that a request stays within the size and the time that it may take.
+_ACKNOWLEDGED_AT_ONCE = 100
 
 
 class UnreachableError(PcamonError):
@@ -18,6 +24,17 @@ class UnreachableError(PcamonError):
 
 class _Refusal(msgspec.Struct):
     error: str
+
+
+class Refused(msgspec.Struct):
+    unit: str
+    alarm: str
+    error: str
+
+
+class Acknowledgements(msgspec.Struct):
+    acknowledged: list[Event] = []
+    refused: list[Refused] = []
 
 
 class Api:
@@ -33,11 +50,31 @@ class Api:
         return self._ask("GET", "alarms", list[Event])
 
     def events(
-        self, after: int = 0, limit: int = 1000, unit: str | None = None, newest: bool = False
+        self,
+        after: int = 0,
+        limit: int = 1000,
+        unit: str | None = None,
+        newest: bool = False,
+        *,
+        start: Time = None,
+        end: Time = None,
+        kinds: Iterable[str] = (),
+        daemon: bool = False,
     ) -> list[Event]:
-        """Oldest first: the first `limit` after that id, or the newest."""
+        """Oldest first: the first `limit` after that id, or the newest.
+
+        `daemon` adds the daemon's own starts and stops, which have the id 0.
+        """
         query = {"after": after, "limit": limit, "newest": int(newest), **({"unit": unit} if unit else {})}
-        return self._ask("GET", "events", list[Event], fields=query)
+        fields = [*query.items(), *_span(start, end), *(("kind", kind) for kind in kinds)]
+        return self._ask("GET", "events", list[Event], fields=fields + [("daemon", 1)] * daemon)
+
+    def trend(
+        self, unit: str, tags: Iterable[str] = (), start: Time = None, end: Time = None
+    ) -> dict[str, Any]:
+        """A unit's statistics, and these tags' values and expected values, from its history."""
+        fields = [("unit", unit), *_span(start, end), *(("tag", tag) for tag in tags)]
+        return self._ask("GET", "trend", dict[str, Any], fields=fields)
 
     def incidents(self) -> list[Incident]:
         """The latest of each area, oldest first."""
@@ -50,23 +87,62 @@ class Api:
     def last_id(self) -> int:
         return next((event.id for event in self.events(limit=1, newest=True)), 0)
 
-    def acknowledge(self, unit: str, alarm: str, by: str, reason: str | None = None) -> Event:
-        return self._act("ack", unit=unit, alarm=alarm, by=by, reason=reason)
+    def acknowledge(
+        self,
+        unit: str,
+        alarm: str,
+        by: str,
+        reason: str | None = None,
+        *,
+        verdict: Verdict | None = None,
+        event: int | None = None,
+    ) -> Event:
+        """With `event`, any action is refused unless that is the id of the alarm's latest event."""
+        return self._act("ack", unit=unit, alarm=alarm, by=by, reason=reason, verdict=verdict, event=event)
+
+    def acknowledge_many(
+        self, alarms: Iterable[Event], by: str, reason: str | None = None, *, verdict: Verdict | None = None
+    ) -> Acknowledgements:
+        """Takes events from `alarms()`. One whose alarm has changed since is refused, and the rest go on."""
+        targets, result = (
+            [{"unit": it.unit, "alarm": it.alarm, "event": it.id} for it in alarms],
+            Acknowledgements(),
+        )
+        for first in range(0, len(targets), _ACKNOWLEDGED_AT_ONCE):
+            some = targets[first : first + _ACKNOWLEDGED_AT_ONCE]
+            body = {"alarms": some, "by": by, "reason": reason, "verdict": verdict}
+            answer = self._ask("POST", "alarms/ack", Acknowledgements, json=body)
+            result.acknowledged += answer.acknowledged
+            result.refused += answer.refused
+        return result
 
     def shelve(
-        self, unit: str, alarm: str, by: str, duration: str | float, reason: str | None = None
+        self,
+        unit: str,
+        alarm: str,
+        by: str,
+        duration: str | float,
+        reason: str | None = None,
+        *,
+        event: int | None = None,
     ) -> Event:
-        return self._act("shelve", unit=unit, alarm=alarm, by=by, reason=reason, **{"for": duration})
+        return self._act(
+            "shelve", unit=unit, alarm=alarm, by=by, reason=reason, event=event, **{"for": duration}
+        )
 
-    def unshelve(self, unit: str, alarm: str, by: str, reason: str | None = None) -> Event:
-        return self._act("unshelve", unit=unit, alarm=alarm, by=by, reason=reason)
+    def unshelve(
+        self, unit: str, alarm: str, by: str, reason: str | None = None, *, event: int | None = None
+    ) -> Event:
+        return self._act("unshelve", unit=unit, alarm=alarm, by=by, reason=reason, event=event)
 
     def accept(self, unit: str, by: str, reason: str | None = None, undo: bool = False) -> Event:
         """Take the levels of the unit's drift alarm as normal, or take that back."""
         return self._act("accept", unit=unit, by=by, reason=reason, undo=undo)
 
     def _act(self, action: str, **body: Any) -> Event:
-        return self._ask("POST", f"alarms/{action}", Event, json=body)
+        # An older daemon refuses a key that it does not know.
+        given = {key: value for key, value in body.items() if value is not None}
+        return self._ask("POST", f"alarms/{action}", Event, json=given)
 
     def _ask(self, method: str, path: str, kind: type[T], **request: Any) -> T:
         try:
@@ -80,3 +156,7 @@ class Api:
         except msgspec.DecodeError:
             raise UnreachableError(f"{self.url} answers {response.status}, and not as pcamon does") from None
         raise (InputError if response.status < 500 else UnreachableError)(problem)
+
+
+def _span(start: Time, end: Time) -> list[tuple[str, float]]:
+    return [(name, read_time(time)) for name, time in (("from", start), ("to", end)) if time is not None]

@@ -12,6 +12,7 @@ from monitor.alarms.events import Event
 from monitor.cluster import streams
 from monitor.cluster.connection import Connection, for_each
 from monitor.cluster.subjects import ALARM_STREAM, ALARMS, key, subject
+from monitor.storage.store import ANY_EVENT, EventFilter
 
 # Whose ids an event has: the workers', or a journal's.
 _ORIGIN = "Pcamon-Origin"
@@ -66,18 +67,23 @@ class AlarmWriter:
 
 
 async def read_events(
-    connection: Connection, after: int, limit: int, unit: str | None, newest: bool
+    connection: Connection,
+    after: int,
+    limit: int,
+    unit: str | None,
+    newest: bool,
+    only: EventFilter = ANY_EVENT,
 ) -> list[Event]:
     """As `Store.events`. Each has its sequence number as its id."""
     found = []
     messages = (
-        _of_all(connection, after, limit, newest)
+        _of_all(connection, after, limit if only == ANY_EVENT else _PAGE, newest)
         if unit is None
         else _of_unit(connection, after, unit, newest)
     )
     async with aclosing(messages):
         async for message in messages:
-            if event := _event_in(message):
+            if (event := _event_in(message)) and only.passes(event):
                 event.id = message.seq or 0
                 found.append(event)
                 if len(found) == limit:

@@ -26,7 +26,8 @@ from monitor.cluster.subjects import ALARM_STREAM
 from monitor.config.nats import NatsInput, NatsOutput
 from monitor.engine.state import UnitState
 from monitor.errors import InputError
-from monitor.storage.store import UnavailableError
+from monitor.storage.runs import Run
+from monitor.storage.store import ANY_EVENT, EventFilter, UnavailableError
 from monitor.storage.unit_state import decode_state
 from monitor.times import Now
 
@@ -62,6 +63,7 @@ class StreamStore:
         self.last_id = 0
         self.problem: str | None = None
         self._wake = wake
+        self._started = time.time()
         self._source, self._shard, self._configured = source, shard, configured
         self._sequence = AlarmSequence(
             self.connection, replace(sink, replicas=sink.replicas or source.replicas)
@@ -166,8 +168,19 @@ class StreamStore:
         self._save(list(islice(self._states, int(due))), [])
         self._note_problem()
 
-    def events(self, after: int, limit: int, unit: str | None = None, newest: bool = False) -> list[bytes]:
-        return [msgspec.json.encode(event) for event in self._read(after, limit, unit, newest)]
+    def runs(self) -> list[Run]:
+        """A worker is replaced, not restarted, so it knows of its own start only."""
+        return [Run(self._started, time.time(), False)]
+
+    def events(
+        self,
+        after: int,
+        limit: int,
+        unit: str | None = None,
+        newest: bool = False,
+        only: EventFilter = ANY_EVENT,
+    ) -> list[bytes]:
+        return [msgspec.json.encode(event) for event in self._read(after, limit, unit, newest, only)]
 
     def undelivered(self, reader: str, after: int, limit: int) -> list[bytes]:
         while page := self._read(max(after, self._skipped.get(reader, 0)), limit, None, False):
@@ -176,9 +189,11 @@ class StreamStore:
             self._skipped[reader] = page[-1].id
         return []
 
-    def _read(self, after: int, limit: int, unit: str | None, newest: bool) -> list[Event]:
+    def _read(
+        self, after: int, limit: int, unit: str | None, newest: bool, only: EventFilter = ANY_EVENT
+    ) -> list[Event]:
         """The events of all workers."""
-        work = self.connection.retry(lambda: read_events(self.connection, after, limit, unit, newest))
+        work = self.connection.retry(lambda: read_events(self.connection, after, limit, unit, newest, only))
         return self.connection.run(work, _ASK_WITHIN, "read the events")
 
     def cursor(self, reader: str) -> int | None:

@@ -169,7 +169,7 @@ class Daemon:
         notify("WATCHDOG=1")
 
     def _publish(self, now: Now) -> None:
-        if events := self.store.commit(*self._units.take(), now.wall):
+        if events := self.store.commit(*self._units.take(now.wall), now.wall):
             for output in self.outputs:
                 output.on_events(events)
             for event in events:

@@ -117,9 +117,11 @@ class Units:
     def touch_all(self) -> None:
         self._changed.update((name, unit.state) for name, unit in self.by_name.items())
 
-    def take(self) -> tuple[list[Event], dict[str, UnitState]]:
+    def take(self, wall: float) -> tuple[list[Event], dict[str, UnitState]]:
         if self._events:
             self.incidents.assign(self._events)
+        for event in self._events:
+            self._changed[event.unit].load.note(event, wall)
         taken = self._events, self._changed
         self._events, self._changed = [], {}
         return taken

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from monitor.alarms.events import Event, Suspect
+from monitor.alarms.load import AlarmLoad
 from monitor.engine.ingest.feed import FeedState
 from monitor.engine.ingest.order import Position
 from monitor.engine.scorer import ScorerState
@@ -44,6 +45,9 @@ class UnitState(msgspec.Struct, kw_only=True):
     model: str | None = None
     # The latest event of each alarm that is not normal.
     alarms: dict[str, Event] = {}
+    # The last event of each alarm that has been raised, and is normal again.
+    ended: dict[str, Event] = {}
+    load: AlarmLoad = msgspec.field(default_factory=AlarmLoad)
     stopped: bool = False
     position: Position = msgspec.field(default_factory=Position)
     engine: EngineState | None = None

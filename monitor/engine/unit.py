@@ -43,7 +43,7 @@ class Unit:
             for kind in self._kinds
             for alarm in kind.alarms(spec)
         }
-        self.board = Board(spec.name, spec.model_id, state.alarms, self.priorities)
+        self.board = Board(spec.name, spec.model_id, state.alarms, self.priorities, state.ended)
         self.gauges = Gauges(len(spec.baseline.detector.statistics), Counts())
         self.reception = Reception(state.position, now.steady)
         self._unpublished: list[Event] = []
@@ -117,6 +117,10 @@ class Unit:
         board, verb, alarm, by, reason = self.board, action.verb, action.alarm, action.by, action.reason
         if alarm not in self.priorities:
             raise KeyError(alarm)
+        if action.event is not None:
+            board.check_unchanged(alarm, action.event)
+        if verb == "acknowledge":
+            return board.acknowledge(alarm, by, reason, now.wall, action.verdict)
         if verb == "shelve":
             return board.shelve(alarm, by, reason, now.wall, action.seconds)
         if verb == "accept":
@@ -127,7 +131,7 @@ class Unit:
             event = board.apply(drift_finding(drift.suspects, drift.onset, now.wall, worse=True))
             event.by, event.reason = by, reason
             return event
-        return (board.acknowledge if verb == "acknowledge" else board.unshelve)(alarm, by, reason, now.wall)
+        return board.unshelve(alarm, by, reason, now.wall)
 
     def on_arrivals(self, arrivals: Arrivals, now: Now) -> Outcome:
         if not self.spec.soft_sensors:

@@ -3,7 +3,9 @@
 import logging
 import math
 import sqlite3
+import sys
 import threading
+import time
 import zlib
 from collections import deque
 from collections.abc import Collection, Mapping
@@ -20,8 +22,9 @@ from monitor.engine.state import UnitState
 from monitor.errors import InputError, PcamonError
 from monitor.storage import journal_file
 from monitor.storage.journal_file import DamageWatch, damaged, is_damage
+from monitor.storage.runs import Run
 from monitor.storage.state_folder import JOURNAL, StateFolder, describe_loss, noted_last_id
-from monitor.storage.store import UnavailableError
+from monitor.storage.store import ANY_EVENT, EventFilter, UnavailableError
 from monitor.storage.unit_state import decode_state
 from monitor.times import Now
 
@@ -34,6 +37,8 @@ _STATE_BYTES_PER_TICK = 200_000
 MAX_UNSAVED = 100_000
 _PRUNE_EVERY = 5.0
 _PRUNE_AT_ONCE = 20_000
+# So a crash is dated to within this many seconds.
+_SEEN_EVERY = 60.0
 _decode_event = msgspec.json.Decoder(Event).decode
 
 
@@ -47,7 +52,7 @@ class Journal:
         self._path = folder / JOURNAL
         self._write_problem: str | None = None
         self._lock = threading.Lock()
-        self._unsaved: deque[tuple[int, float, str, bytes]] = deque(maxlen=MAX_UNSAVED)
+        self._unsaved: deque[tuple[int, float, str, bytes, float, str]] = deque(maxlen=MAX_UNSAVED)
         self._unsaved_alarms: dict[tuple[str, str], bytes | None] = {}
         self._unsaved_units: dict[str, tuple[str | None, bool, bytes]] = {}
         # The states that have changed since they were saved, and the tick since when. The oldest is first.
@@ -76,6 +81,8 @@ class Journal:
         elif not self.last_id:
             log.info("the journal %s has no events yet", self._path)
         self._folder.note_last_id(self.last_id)
+        self._run = Run(time.time(), 0.0, False)
+        self._note_run()
 
     @property
     def problem(self) -> str | None:
@@ -132,7 +139,7 @@ class Journal:
                 body = msgspec.json.encode(event)
                 if len(self._unsaved) == MAX_UNSAVED:
                     self.lost += 1
-                self._unsaved.append((event.id, wall, event.unit, body))
+                self._unsaved.append((event.id, wall, event.unit, body, event.time.timestamp(), event.kind))
                 self._unsaved_alarms[event.unit, event.alarm] = None if event.state == "normal" else body
                 self._stage(event.unit)
             if not self._write_problem:
@@ -168,12 +175,26 @@ class Journal:
                 # A disk that fails here also fails the next commit, which reports it.
                 with suppress(sqlite3.Error), self._db:
                     self._prune(now.wall)
+            if abs(time.time() - self._run.seen) >= _SEEN_EVERY:
+                self._note_run()
+
+    def _note_run(self, stopped_cleanly: bool = False) -> None:
+        self._run = run = Run(self._run.started, time.time(), stopped_cleanly)
+        with suppress(sqlite3.Error), self._db as db:
+            db.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", run)
+            db.execute("DELETE FROM runs WHERE seen < ?", (run.seen - self.keep,))
+
+    def runs(self) -> list[Run]:
+        earlier = "SELECT * FROM runs WHERE started != ? ORDER BY rowid"
+        with self._lock, suppress(sqlite3.Error):
+            return [*map(Run._make, self._db.execute(earlier, (self._run.started,))), self._run]
+        return [self._run]
 
     def _save(self) -> None:
         alarms = [(*key, body) for key, body in self._unsaved_alarms.items()]
         try:
             with self._db as db:
-                db.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?)", self._unsaved)
+                db.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", self._unsaved)
                 db.executemany("INSERT OR REPLACE INTO alarms VALUES (?, ?, ?)", [a for a in alarms if a[2]])
                 db.executemany(
                     "DELETE FROM alarms WHERE unit = ? AND alarm = ?", [a[:2] for a in alarms if not a[2]]
@@ -211,16 +232,39 @@ class Journal:
         if expired is not None:
             self._db.execute("DELETE FROM events WHERE id <= ?", (expired,))
 
-    def events(self, after: int, limit: int, unit: str | None = None, newest: bool = False) -> list[bytes]:
-        of_unit = "" if unit is None else "AND unit = :unit"
+    def events(
+        self,
+        after: int,
+        limit: int,
+        unit: str | None = None,
+        newest: bool = False,
+        only: EventFilter = ANY_EVENT,
+    ) -> list[bytes]:
+        tests: dict[str, list[object]] = {"id > ?": [after]}
+        if unit is not None:
+            tests["unit = ?"] = [unit]
+        if (only.start, only.end) != (ANY_EVENT.start, ANY_EVENT.end):
+            tests["time >= ? AND time < ?"] = [only.start, only.end]
+        if only.kinds:
+            tests[f"kind IN ({', '.join('?' * len(only.kinds))})"] = [*only.kinds]
         order = "DESC" if newest else "ASC"
-        query = f"SELECT id, body FROM events WHERE id > :after {of_unit} ORDER BY id {order}"
+        chosen = f"FROM events WHERE {' AND '.join(tests)} ORDER BY id {order}"
+        if only != ANY_EVENT:
+            # The loop waits meanwhile, so only ids are sorted, and the other events' bodies stay unread.
+            chosen = f"FROM events WHERE id IN (SELECT id {chosen} LIMIT {limit:d}) ORDER BY id {order}"
+        query, values = f"SELECT id, body {chosen}", [value for each in tests.values() for value in each]
         with self._lock:
-            found = {i: body for i, _, name, body in self._unsaved if i > after and unit in (None, name)}
+            found = {
+                i: body
+                for i, _, name, body, *_ in self._unsaved
+                if i > after
+                and unit in (None, name)
+                and (only == ANY_EVENT or only.passes(_decode_event(body)))
+            }
             # The newest events must reach the outputs even when the file cannot be read at all.
             if not self._unsaved or after + 1 < self._unsaved[0][0]:
                 try:
-                    with closing(self._db.execute(query, {"after": after, "unit": unit})) as rows:
+                    with closing(self._db.execute(query, values)) as rows:
                         found |= islice(filter(self._is_whole, rows), limit)
                 except sqlite3.Error as error:
                     if is_damage(error):
@@ -261,6 +305,7 @@ class Journal:
         with self._lock, self._opened:
             if self._write_problem:
                 self._save()
+            self._note_run(stopped_cleanly=sys.exception() is None)
             self._closed = True
         if self._unsaved:
             first, last = self._unsaved[0][0], self._unsaved[-1][0]

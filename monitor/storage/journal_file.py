@@ -23,8 +23,20 @@ _MIGRATIONS = (
     CREATE TABLE identity (name TEXT NOT NULL);
     INSERT INTO identity VALUES (lower(hex(randomblob(8))));
     """,
-    # A whole `UnitState` but for its alarms. What is in `alarms` and `units` outlasts damage to it.
-    "CREATE TABLE states (unit TEXT PRIMARY KEY, checksum INTEGER NOT NULL, body BLOB NOT NULL);",
+    # `states` has a whole `UnitState` but for its alarms. `alarms` and `units` outlast damage to it.
+    """
+    CREATE TABLE states (unit TEXT PRIMARY KEY, checksum INTEGER NOT NULL, body BLOB NOT NULL);
+    ALTER TABLE events ADD COLUMN time REAL;
+    ALTER TABLE events ADD COLUMN kind TEXT;
+    UPDATE events SET
+        time = round((julianday(json_extract(CAST(body AS TEXT), '$.time')) - 2440587.5) * 86400, 3),
+        kind = json_extract(CAST(body AS TEXT), '$.alarm')
+    WHERE json_valid(CAST(body AS TEXT));
+    UPDATE events SET kind = substr(kind, 1, instr(kind, ':') - 1) WHERE instr(kind, ':');
+    CREATE INDEX events_by_time ON events (time);
+    CREATE INDEX events_by_kind ON events (kind, id);
+    CREATE TABLE runs (started REAL PRIMARY KEY, seen REAL NOT NULL, stopped_cleanly INTEGER NOT NULL);
+    """,
 )
 SCHEMA_VERSION = len(_MIGRATIONS)
 _SCAN_EVERY = 86400.0

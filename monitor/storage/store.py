@@ -1,16 +1,32 @@
 """What the daemon asks of the place that keeps its events and its units' state."""
 
+import math
 from collections.abc import Collection, Mapping
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from monitor.alarms.events import Event
 from monitor.engine.state import UnitState
 from monitor.errors import PcamonError
+from monitor.storage.runs import Run
 from monitor.times import Now
 
 
 class UnavailableError(PcamonError):
     """A store, or a worker that shares it, cannot do what was asked just now."""
+
+
+class EventFilter(NamedTuple):
+    """By the event's `time`, from `start` up to but not including `end`; and by kind, if any are given."""
+
+    start: float = -math.inf
+    end: float = math.inf
+    kinds: tuple[str, ...] = ()
+
+    def passes(self, event: Event) -> bool:
+        return self.start <= event.time.timestamp() < self.end and event.kind in (self.kinds or [event.kind])
+
+
+ANY_EVENT = EventFilter()
 
 
 class Store(Protocol):
@@ -48,7 +64,17 @@ class Store(Protocol):
 
     def on_tick(self, now: Now) -> None: ...
 
-    def events(self, after: int, limit: int, unit: str | None = None, newest: bool = False) -> list[bytes]:
+    def runs(self) -> list[Run]:
+        """The daemon's runs that it knows of, the present one last. Any thread may ask."""
+
+    def events(
+        self,
+        after: int,
+        limit: int,
+        unit: str | None = None,
+        newest: bool = False,
+        only: EventFilter = ANY_EVENT,
+    ) -> list[bytes]:
         """As JSON, oldest first: the first `limit` after that id, or the newest. Any thread may ask."""
 
     def undelivered(self, reader: str, after: int, limit: int) -> list[bytes]:
