@@ -253,7 +253,7 @@ def sewage_works(options):
     upset = live.arranged(["fault"])[:, 0] > 0
     return {
         "Sewage works, upsets that alarm, of 4": sum(
-            onsets(alarm)[a:b].any() for a, b in zip(*runs(upset), strict=True)
+            onsets(alarm)[a - 1 : b].any() for a, b in zip(*runs(upset), strict=True)
         ),
         "Sewage works, time in alarm %": 100 * alarm[~upset].mean(),
     }

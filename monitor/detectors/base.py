@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from monitor.preprocess.rows import Rows
 from monitor.records import Array, Indices, Mask
@@ -94,6 +95,10 @@ class Detector(msgspec.Struct, tag_field="method", kw_only=True, dict=True):
     @property
     def mode_names(self) -> tuple[str, ...]:
         return ()
+
+    def widened(self, factors: Array) -> Self:
+        """The same, with each limit multiplied by its factor."""
+        return replace(self, limits=self.limits * factors)
 
     def start(self) -> Memory:
         """The memory of a stream that has just begun, or has resumed after a gap."""

@@ -272,7 +272,9 @@ class KernelMethod(Method):
         standard = (values - rows.moments.mean) / self.rows.scale
         # Scrambled from the values of another row, so that the order and signs of the tags do not matter.
         phases = np.roll(standard, 1, axis=0) * np.random.default_rng(0).uniform(100, 200, (len(drawn), 1))
-        dithered: Array = standard + np.sqrt(2 * self.rows.noise) * np.sin(phases)
+        dithered: Array = standard + np.sqrt(2 * np.minimum(self.rows.noise, _METRIC_NOISE / 2)) * np.sin(
+            phases
+        )
         return dithered
 
     def _components(self, similarity: Array, chosen: Mask) -> tuple[Array, Array, Array]:

@@ -1,9 +1,10 @@
 """A monitor for each operating mode, and the choice among them. docs/modes.md gives the rules."""
 
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from monitor.detectors import AnyDetector
 from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory
@@ -69,6 +70,9 @@ class Modal(Detector, tag="modal", kw_only=True):
     @property
     def mode_names(self) -> tuple[str, ...]:
         return self.names
+
+    def widened(self, factors: Array) -> Self:
+        return replace(super().widened(factors), members=tuple(it.widened(factors) for it in self.members))
 
     def score(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
         """`memory` is the present mode's own, and also has `mode`.

@@ -44,8 +44,8 @@ class Standing(msgspec.Struct):
     window_from: int = 0
     # Which of the trained, accepted and drifted levels it rose about.
     view: int = 0
-    # The episode's age in samples when it rose: above 0 where the alarm keeps returning.
-    risen_at: int = 0
+    # Samples that have spoken for it.
+    exceeded: int = 0
 
 
 class Drift(msgspec.Struct):
@@ -187,7 +187,7 @@ class ProcessCondition:
                 self._raise(block, views, row)
             elif step is Step.CLEARED:
                 state.standing = None
-                block.changes.append(self._change(_best(views, row)[1], row, False))
+                block.changes.append(self._change(min(views, key=lambda view: view.ratios[row]), row, False))
             elif step is Step.DUE and standing and standing.window is None:
                 standing.window, standing.window_from = (
                     block.values[row : row + 1, : len(self._tags)].copy(),
@@ -221,6 +221,7 @@ class ProcessCondition:
         view = views[min(standing.view, len(views) - 1)]
         at = self._look_for_another(standing, block, view, times, degraded, span.start, span.start + at + 1)
         span = slice(span.start, span.start + at + 1)
+        standing.exceeded += int(np.count_nonzero((ratios[span] > 1) | blind[: at + 1]))
         if standing.window is not None:
             scored = block.values[span, : len(self._tags)][~np.isnan(ratios[span])]
             standing.window = np.concatenate((standing.window, scored[-_MAX_WINDOW:]))[-_MAX_WINDOW:]
@@ -262,17 +263,17 @@ class ProcessCondition:
 
     def _raise(self, block: ScoredBlock, views: list[_View], row: int) -> None:
         state = self.state
-        position, view = _best(views, row)
-        suspects = self._suspects(block, view, row)
-        if state.drift and view.levels is state.drift.levels and self._some_returned(state.drift, suspects):
+        # A gross fault is as far from all the levels, so the one that needs fewest tags to explain it counts.
+        found = [self._suspects(block, view, row) for view in views]
+        position = min(range(len(views)), key=lambda at: (len(found[at]), views[at].ratios[row]))
+        view, suspects = views[position], found[position]
+        if state.drift and self._some_returned(state.drift, found[-1]):
             state.timer = EvidenceTimer()
             if state.drift.levels.offsets.any():
                 block.changes.append(Change("drift", row, True, state.drift.suspects, state.drift.onset))
             return
         explaining = [suspect.tag for suspect in suspects]
-        state.standing = Standing(
-            suspects[:SUSPECTS_NAMED], explaining, view=position, risen_at=state.timer.samples
-        )
+        state.standing = Standing(suspects[:SUSPECTS_NAMED], explaining, view=position)
         block.changes.append(self._change(view, row, True, suspects, state.timer.onset))
 
     def _some_returned(self, drift: Drift, suspects: list[Suspect]) -> bool:
@@ -293,20 +294,21 @@ class ProcessCondition:
         """Where the last samples fit no one set of levels, the process alarm stands for another period."""
         state, timer, window = self.state, self.state.timer, standing.window
         assert window is not None
-        levels, fits = present_levels(self._baseline, window, standing.culprits)
+        steady = 2 * standing.exceeded > timer.samples
+        levels, fits = present_levels(self._baseline, window, standing.culprits, steady)
         suspects = self._drifted(levels, window) or [
             Suspect(it.tag, it.value, units=it.units) for it in standing.culprits
         ]
         # What came and went must stay away for about as long.
         off_delay = (
-            timer.samples * _WEAK_RETURN if 2 * standing.risen_at > timer.samples else self._rule.off_delay
+            self._rule.off_delay if steady else max(timer.samples * _WEAK_RETURN, self._rule.off_delay)
         )
         old, onset = state.drift, timer.onset if timer.onset == timer.onset else timer.since
         state.drift = Drift(levels, suspects, old.onset if old else onset, off_delay)
         joined = bool(old and {it.tag for it in suspects} - {it.tag for it in old.suspects})
         block.changes.append(Change("drift", row, True, suspects, state.drift.onset, joined=joined))
         timer.hand_over(time, clear=fits)
-        standing.window, standing.view, standing.risen_at = None, 2, 0
+        standing.window, standing.view, standing.exceeded = None, 2, 0
         if fits:
             state.standing = None
             block.changes.append(Change("process", row, False, handed_over=True))
@@ -371,10 +373,6 @@ class ProcessCondition:
     ) -> Change:
         statistics = named_statistics(view.reading, self._detector.statistics, row - view.first)
         return Change("process", row, active, (suspects or [])[:SUSPECTS_NAMED], onset, statistics)
-
-
-def _best(views: list[_View], row: int) -> tuple[int, _View]:
-    return min(enumerate(views), key=lambda it: it[1].ratios[row])
 
 
 def _seconds(moment: datetime | None) -> float:

@@ -16,7 +16,7 @@ _EXPLAINED = 0.7
 _MARGIN, _LEVEL_WIDENING, MAX_WIDENING = 1.5, 2.0, 4.0
 
 
-class Levels(msgspec.Struct):
+class Levels(msgspec.Struct, dict=True):
     """The trained model is never changed: these offsets are taken off each sample before it is scored."""
 
     offsets: Array
@@ -32,15 +32,17 @@ class Levels(msgspec.Struct):
     def score(self, detector: Detector, values: Array) -> BlockStatistics:
         if self.memory is None:
             self.memory = detector.start()
-        reading = detector.score(self.memory, values - self.offsets, not np.isnan(values).any())
+        if "widened" not in vars(self):
+            vars(self)["widened"] = detector.widened(self.widening)
+        reading: BlockStatistics = vars(self)["widened"].score(
+            self.memory, values - self.offsets, not np.isnan(values).any()
+        )
 
         def diagnose(rows: Indices, without: Mask | None = None) -> Diagnosis:
             found = reading.diagnose(rows, without)
-            return Diagnosis(
-                found.contributions, found.expected + self.offsets, found.ratios / self.widening.max()
-            )
+            return found._replace(expected=found.expected + self.offsets)
 
-        return reading._replace(limits=reading.limits * self.widening, diagnose=diagnose)
+        return reading._replace(diagnose=diagnose)
 
 
 def column_medians(values: Array, default: Array | float) -> Array:
@@ -49,12 +51,27 @@ def column_medians(values: Array, default: Array | float) -> Array:
     return medians
 
 
-def present_levels(baseline: Baseline, window: Array, culprits: list[Suspect]) -> tuple[Levels, bool]:
+def present_levels(
+    baseline: Baseline, window: Array, culprits: list[Suspect], steady: bool
+) -> tuple[Levels, bool]:
     """The levels of the last samples, and whether those samples fit them.
 
-    Only the tags that stand off are moved, since the mean of a tag that cycles says little of its level.
+    Unless the alarm was `steady`, tags are taken to swing about their old levels, if wider limits will do.
     """
-    detector, rows = baseline.detector, np.arange(len(window))
+    detector = baseline.detector
+    if not steady and (found := _fitted(detector, window, np.zeros(window.shape[1])))[1]:
+        return found
+    offsets = _offsets(detector, window)
+    for suspect in culprits:
+        # One that has gone dead is taken to be where it was last seen.
+        if np.isnan(window[-1, column := baseline.tags.index(suspect.tag)]) and not offsets[column]:
+            offsets[column] = suspect.offset
+    return _fitted(detector, window, offsets)
+
+
+def _offsets(detector: Detector, window: Array) -> Array:
+    """Of the fewest tags that explain the window. The mean of a tag that cycles says little of its level."""
+    rows = np.arange(len(window))
     gaps = np.isnan(window)
     diagnose = detector.score(detector.start(), window, not gaps.any()).diagnose
     moved: Mask = np.zeros(window.shape[1], bool)
@@ -70,14 +87,13 @@ def present_levels(baseline: Baseline, window: Array, culprits: list[Suspect]) -
     offsets = column_medians(errors, 0.0)
     # A tag that swings about its old level has no new one.
     offsets *= moved & (np.abs(offsets) > column_medians(np.abs(errors - offsets), 0.0))
-    for suspect in culprits:
-        # One that has gone dead is taken to be where it was last seen.
-        if gaps[-1, column := baseline.tags.index(suspect.tag)] and not offsets[column]:
-            offsets[column] = suspect.offset
+    return offsets
 
+
+def _fitted(detector: Detector, window: Array, offsets: Array) -> tuple[Levels, bool]:
     trial = Levels(offsets, np.ones(len(detector.statistics)))
     reading = trial.score(detector, window)
-    peaks = np.quantile(np.nan_to_num(reading.statistics / reading.limits)[len(rows) // 4 :], 0.9, axis=0)
+    peaks = np.quantile(np.nan_to_num(reading.statistics / reading.limits)[len(window) // 4 :], 0.9, axis=0)
     levels = Levels.at(detector, offsets, _MARGIN * peaks)
     levels.memory = trial.memory
     return levels, bool(peaks.max() <= MAX_WIDENING)

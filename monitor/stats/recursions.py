@@ -17,7 +17,14 @@ _ROWS_TO_FIRST_LEVEL = 8
 
 @compiled
 def ewma_of_spe(
-    spe: Array, weight: float, bound: float, spike_spe: float, lags: int, state: Array, before: Array
+    spe: Array,
+    weight: float,
+    bound: float,
+    growth: float,
+    spike_spe: float,
+    lags: int,
+    state: Array,
+    before: Array,
 ) -> tuple[Array, Mask, Mask]:
     """The EWMA on each row, which rows are spikes, and which were predicted from one.
 
@@ -32,7 +39,7 @@ def ewma_of_spe(
             spoiled -= 1
         else:
             # Past the bound it grows slowly and without end, so it can exceed any limit.
-            damped = spe[t] if spe[t] <= bound else bound * (1 + math.log(spe[t] / bound))
+            damped = spe[t] if spe[t] <= bound else bound * (1 + growth * math.log(spe[t] / bound))
             ewma[t] = q + weight * (damped - q)
             spikes[t] = spe[t] > spike_spe and spe[t] > _SPIKE_RATIO * before.max()
             if spikes[t]:

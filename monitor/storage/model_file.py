@@ -73,6 +73,7 @@ def _from_version_1(body: bytes) -> bytes:
                 "q_weight": 0.2,
                 "usual_spe": old["usual_surprise"],
                 "max_spe": old["most_surprise"],
+                "spe_growth": 0.0,
                 "spike_spe": old["jolt_surprise"],
                 "shift": {"window": 8, "precision": precision, "variances": variances},
                 "step": None,

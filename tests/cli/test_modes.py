@@ -134,7 +134,10 @@ def test_the_daemon_follows_the_grade_and_ages_each_mode_by_itself(tmp_path):
 
         plant.levels[2, 6] += 6
         feed((2, 1500))
-        raised, stale = live.api.events()
+        raised, *handed_over, stale = sorted(
+            live.api.events(), key=lambda event: event.alarm == "model_stale"
+        )
+        assert [(it.alarm, it.suspects[0].tag) for it in handed_over] == [("drift", "T6"), ("process", "T6")]
         assert (raised.alarm, raised.mode, raised.suspects[0].tag) == ("process", "3", "T6")
         drifted = stale.suspects[0]
         assert (stale.alarm, drifted.tag) == ("model_stale", "T6")

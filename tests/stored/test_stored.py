@@ -29,14 +29,11 @@ CALM = plant.shift((150, {}))
 @pytest.mark.parametrize("name", LAST_ROWS)
 def test_a_model_scores_as_it_did(name):
     *_, last = csv.DictReader(io.StringIO(pcamon("score", V1 / name, V1 / "samples.csv").stdout))
-    # Format 1 capped what a dynamic model's `q` takes in, and that cap is now damping.
-    same = {
-        column: value for column, value in LAST_ROWS[name].items() if column != "q" or "shift" not in last
-    }
-    assert {column: float(last[column]) for column in same} == pytest.approx(same)
-    if "shift" in last:
-        limit = float(last["q_limit"])
-        assert (float(last["q"]) > limit) == (LAST_ROWS[name]["q"] > limit)
+    for column, value in LAST_ROWS[name].items():
+        # A migrated dynamic model forgets a fault's first row as a spike, which its `q` long remembered.
+        assert float(last[column]) == pytest.approx(
+            value, 0.005 if column == "q" and "shift" in last else None
+        )
 
 
 def test_a_recording_reads_as_its_samples():

@@ -18,7 +18,7 @@ from monitor.stats.recursions import moving_mean
 from monitor.stats.series import with_past
 
 # The constants that a model stores: the weights of the two EWMAs, and the rows in each chart's mean.
-Q_WEIGHT, LEVEL_WEIGHT, SHIFT_WINDOW, STEP_WINDOW = 0.2, 1 / 32, 8, 3
+Q_WEIGHT, LEVEL_WEIGHT, SHIFT_WINDOW, STEP_WINDOW = 1 / 6, 1 / 32, 8, 3
 # The level slows down for a tag that is this many of its usual departures away.
 _REACH = 6.0
 # Bounds the width of a row with its past, and so the cost of a fit.
@@ -31,11 +31,9 @@ _RIDGE_ROWS = 5
 # variance, and it goes on to drift by several times that.
 _DRIFT_BLOCKS, _DRIFT_FACTOR, _MAX_DRIFT_VARIANCE = 5, 5.0, 8.0
 # Departures from a level are few and unlike each other, so their correlations are shrunk by at least this.
-_STEP_SHRINKAGE, _ROWS_PER_DEPARTURE = 0.1, 16
+_STEP_SHRINKAGE, _ROWS_PER_DEPARTURE = 0.03, 16
 # Q remembers up to this many times the SPE's upper decile. A spike is as many times as far above the usual.
 _SPE_BOUND = 3.0
-# The share of the false rate that a tag's own tail is allowed, in `step` against `shift`. A step passes.
-_STEP_LENIENCE = 2.0
 # For limits that are needed before calibration: what 99% leaves to each of four statistics.
 _NOMINAL_CONFIDENCE = 0.9975
 _NEVER = 1e300
@@ -97,6 +95,7 @@ class DynamicMethod(Method):
             q_weight=Q_WEIGHT,
             usual_spe=self._usual_spe,
             max_spe=self._max_spe,
+            spe_growth=1.0,
             spike_spe=self._spike_spe,
             shift=ResidualChart(SHIFT_WINDOW, definite_inverse(of_means), self._shift_variances),
             step=StepChart(
@@ -232,7 +231,7 @@ class DynamicMethod(Method):
             self._chart_variances(shifts), 1 / whole.shift.precision.diagonal()
         )
         noise = self._noise @ whole.step.weights**2 / STEP_WINDOW
-        self._step_variances = self._chart_variances(steps, _STEP_LENIENCE) + noise
+        self._step_variances = self._chart_variances(steps) + noise
 
     def _held_out(self) -> Iterator[tuple[Array, Any, Any]]:
         """The SPE and each chart's residuals. Single precision will do for their sizes."""
@@ -245,10 +244,10 @@ class DynamicMethod(Method):
                 )
                 yield seen.spe[lead:], shifts, steps
 
-    def _chart_variances(self, residuals: Array, lenience: float = 1) -> Array:
+    def _chart_variances(self, residuals: Array) -> Array:
         """Each tag's variance on unseen rows, or enough to bring its own tail within the common limit."""
         rate, limit = (
-            lenience * (1 - _NOMINAL_CONFIDENCE) / self._width,
+            (1 - _NOMINAL_CONFIDENCE) / self._width,
             self._chart_limit(_NOMINAL_CONFIDENCE),
         )
         squares = (np.square(column, dtype=float) for column in residuals.T)

@@ -119,6 +119,8 @@ class Dynamic(Detector, tag="dynamic", kw_only=True):
     q_weight: float
     usual_spe: float
     max_spe: float
+    # How fast an SPE beyond `max_spe` grows with its logarithm; 0 in a model of format 1.
+    spe_growth: float
     # A row with less SPE than this is no spike.
     spike_spe: float
     shift: ResidualChart
@@ -133,6 +135,7 @@ class Dynamic(Detector, tag="dynamic", kw_only=True):
         self._check("projection", width, self.projection.size // width)
         self._check("predictor", min(self.predictor.size // width**2, MAX_LAGS + 1) * width, width)
         self._check("row_precision", width, width)
+        self._check("spe_growth")
         for name in ("q_weight", "usual_spe", "max_spe", "spike_spe"):
             self._check(name, positive=True)
         if self.row_precision.diagonal().min() <= 0 or self.q_weight > 1:
@@ -183,7 +186,14 @@ class Dynamic(Detector, tag="dynamic", kw_only=True):
         missing = None if complete else np.isnan(rows)
         rows, innovations, spe, warming = self._predict(memory, np.ascontiguousarray(rows), missing)
         q, spikes, echoes = ewma_of_spe(
-            spe, self.q_weight, self.max_spe, self.spike_spe, self.lags, memory["q"], memory["spe"]
+            spe,
+            self.q_weight,
+            self.max_spe,
+            self.spe_growth,
+            self.spike_spe,
+            self.lags,
+            memory["q"],
+            memory["spe"],
         )
         if missing is not None and echoes.any():
             # A spike must not live on in the estimates of missing tags.
@@ -260,7 +270,7 @@ class Dynamic(Detector, tag="dynamic", kw_only=True):
         width = len(self.means)
         t2, q, shift = self.limits[:3]
         # The SPE at which the damped EWMA stands on its limit.
-        beyond = max(q / self.max_spe - 1, 0) / self.q_weight
+        beyond = max(q / self.max_spe - 1, 0) / max(self.q_weight * self.spe_growth, 1e-9)
         spe = min(q, self.max_spe) * np.exp(min(beyond, 100))
         lasting = self.predictor.reshape(-1, width, width).sum(axis=0)
         gains = [
