@@ -130,6 +130,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     def components(self) -> int:
         return int(self.loadings.shape[1])
 
+    @property
+    def commonest_mode(self) -> int:
+        return int(np.argmax([mode.rows for mode in self.modes] or [0]))
+
 
 class Baseline(msgspec.Struct, tag_field="kind", tag="monitor", kw_only=True, dict=True):
     # Every numeric column of the training data, in its order: an array to score follows these.
@@ -163,6 +167,10 @@ class Baseline(msgspec.Struct, tag_field="kind", tag="monitor", kw_only=True, di
     def monitors(self) -> tuple[AnyDetector, ...]:
         """One for each operating mode."""
         return self.detector.members if isinstance(self.detector, Modal) else (self.detector,)
+
+    def project(self, values: Array) -> Array:
+        """Rows of `tags` as scores on the principal components."""
+        return (values - self.detector.means) / self.detector.stds @ self.summary.loadings
 
     @cached_property
     def texts(self) -> dict[str, dict[float, str]]:

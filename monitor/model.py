@@ -8,23 +8,30 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec.structs import asdict
 
 from monitor.api.options import split_options
-from monitor.api.rows import array_names
+from monitor.api.presentation import Presentable, Summary
+from monitor.api.rows import CallerRows, array_names, read_rows
+from monitor.api.scores import Scores
 from monitor.baseline import Baseline, Settings
 from monitor.engine.ingest.spacing import ThinningState, thin
-from monitor.engine.results import Score, Scores
-from monitor.engine.scorer import Scorer, ScorerState, score_table
+from monitor.engine.results import Score
+from monitor.engine.scorer import Scorer, ScorerState
 from monitor.engine.spec import UnitSpec
 from monitor.errors import InputError
-from monitor.records import SenderNames, Table, tag_key, to_code, to_number
+from monitor.records import Array, SenderNames, Table, tag_key, to_code, to_number
+from monitor.reports.model_summary import model_headline, model_sheets
+from monitor.reports.page import Page, remarks
 from monitor.storage.model_file import model_id, read_model, write_model
 from monitor.tables import ReadOptions, as_table
 from monitor.times import read_time
+
+if TYPE_CHECKING:
+    from monitor.reports.training_view import TrainingView
 
 
 class Stream:
@@ -63,11 +70,13 @@ class Stream:
         return self._last
 
 
-class Model:
+class Model(Presentable):
     """A trained monitor."""
 
-    def __init__(self, baseline: Baseline) -> None:
+    def __init__(self, baseline: Baseline, view: "TrainingView | None" = None) -> None:
         self.baseline = baseline
+        # For the charts of the training data, which a model file does not hold.
+        self._view = view
 
     @cached_property
     def id(self) -> str:
@@ -83,23 +92,55 @@ class Model:
     def limits(self) -> dict[str, float]:
         return self.baseline.detector.named_limits
 
+    @property
+    def loadings(self) -> Array:
+        """Tags by the components kept: unit eigenvectors of the correlation matrix."""
+        return self.baseline.summary.loadings.copy()
+
+    @property
+    def eigenvalues(self) -> Array:
+        """The variance along every component, kept or not, the largest first."""
+        return self.baseline.summary.eigenvalues.copy()
+
     def save(self, path: str | os.PathLike[str]) -> None:
         write_model(path, self.baseline)
 
     def score(self, rows: Any, times: Any = None, **options: Any) -> Scores:
-        """Score rows in time order: an array in the order of the training tags, a DataFrame or a path."""
+        """Score an array in the order of the training tags, a DataFrame or a path."""
+        return Scores(self.baseline, *self._read(rows, times, options))
+
+    def transform(self, rows: Any, times: Any = None, **options: Any) -> Array:
+        """Rows by components. A missing value is taken at its expected value."""
+        table, given = self._read(rows, times, options)
+        values = given.restore(table.values[:, : len(self.tags)])
+        if np.isnan(table.values[:, : len(self.tags)]).any():
+            values = np.where(np.isnan(values), Scores(self.baseline, table, given).expected, values)
+        return self.baseline.project(values)
+
+    def stream(self) -> Stream:
+        return Stream(self.baseline)
+
+    def _read(self, rows: Any, times: Any, options: Mapping[str, Any]) -> tuple[Table, CallerRows]:
+        """The table has a column for each of the baseline's inputs."""
         baseline = self.baseline
         # An array has every column that training was given, or just those that the model uses.
         used = set(baseline.inputs)
         names = array_names(
             rows, baseline.columns, [tag for tag in baseline.columns if tag in used], baseline.tags
         )
-        table = as_table(rows, names, times, split_options(options)[0].with_text(*baseline.texts))
+        table, given = read_rows(rows, names, times, split_options(options)[0].with_text(*baseline.texts))
         values = table.arranged(baseline.inputs, optional=baseline.constants)
-        return Scores(baseline, len(values), score_table(UnitSpec.of(baseline), values, table.times))
+        return replace(table, tags=baseline.inputs, values=values, labels=None, source_rows=None), given
 
-    def stream(self) -> Stream:
-        return Stream(self.baseline)
+    def _summary(self) -> Summary:
+        summary = self.baseline.summary
+        notes = remarks(summary.set_aside, summary.notes)
+        return Summary(f"Model {self.id}", model_headline(self.baseline), model_sheets(self.baseline), notes)
+
+    def _page(self) -> Page:
+        from monitor.reports.training import training_page
+
+        return training_page(self.baseline, self._view)
 
 
 def train(
@@ -113,12 +154,14 @@ def train(
 
     The options are those of `pcamon train`, such as `method="classic"` or `components=3`.
     """
-    from monitor.training import fit_baseline
+    from monitor.reports.training_view import view_of
+    from monitor.training import fit
 
     reading, options = split_options(options, Settings.__struct_fields__)
     reading = for_training(reading, like, options)
     table, settings = prepare_training(as_table(rows, tags, times, reading), like, options)
-    return Model(fit_baseline(table, settings, clock.time()))
+    training = fit(table, settings, clock.time())
+    return Model(training.baseline, view_of(training, table))
 
 
 def for_training(

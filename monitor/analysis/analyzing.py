@@ -80,6 +80,7 @@ def analyze_table(
         matrix=matrix,
         eigenvalues=eigenvalues,
         components=count,
+        rule=rule,
         rules={name: kept for name, kept in rules.items() if not name.isdigit()},
         eigenvectors=vectors[:, :count],
         loadings=loadings,

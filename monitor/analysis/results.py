@@ -20,6 +20,8 @@ class Analysis:
     matrix: Array
     eigenvalues: Array
     components: int
+    # The rule that chose that number.
+    rule: str
     # The number of components that each rule would keep.
     rules: dict[str, int]
     # From here on there is a column per kept component or factor.

@@ -96,6 +96,8 @@ class CallerRows:
         for name, values in columns.items():
             if isinstance(values, np.ndarray) and values.dtype.kind == "O":
                 values = values.tolist()
+                if values.count(None) == len(values):
+                    values = pl.Series(values, dtype=pl.String)
             series.append(pl.Series(name, values, nan_to_null=True, strict=False))
         return pl.DataFrame(series)
 

@@ -9,6 +9,7 @@ from monitor.analysis.analyzing import METHODS, RANKINGS, analyze_table
 from monitor.cli.printing import data_argument, json_option, print_json, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
+from monitor.cli.sources import sources
 from monitor.preprocess.scaling import SCALES
 from monitor.reports.analysis_sheets import analysis_headline, analysis_sheets
 from monitor.tables import ReadOptions
@@ -59,7 +60,7 @@ def command(
     if report:
         from monitor.reports.analysis import analysis_page
 
-        analysis_page(result).write(report)
+        analysis_page(result).write(report, sources())
     if as_json:
         print_json(result.as_dict())
         return

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from monitor.cli.printing import printable
+from monitor.cli.sources import sources
 from monitor.engine.lab.backtest import backtest_labs
 from monitor.records import Table
 from monitor.soft_sensors import SoftSensor
@@ -27,7 +28,7 @@ def predictions(
     if report:
         from monitor.reports.predictions import prediction_page
 
-        prediction_page(sensor, table, prediction, labs).write(report)
+        prediction_page(sensor, table, prediction, labs).write(report, sources())
     columns: dict[str, Any] = prediction.columns(sensor.targets)
     for target, lab in labs.items():
         columns |= {

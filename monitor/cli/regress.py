@@ -9,6 +9,7 @@ import click
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
+from monitor.cli.sources import sources
 from monitor.preprocess.scaling import SCALES
 from monitor.reports import regression_sheets as sheets
 from monitor.soft_sensors.lab import BIAS_GAIN
@@ -84,7 +85,7 @@ def command(
     if report:
         from monitor.reports.regression import regression_page
 
-        regression_page(result).write(report)
+        regression_page(result).write(report, sources())
     if as_json:
         print_json(result.as_dict())
     else:

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 from monitor.baseline import Baseline
 from monitor.cli.backtest_summary import print_summary, summarise
@@ -12,6 +11,7 @@ from monitor.cli.predictions import predictions, print_labs, turnaround_option
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
+from monitor.cli.sources import sources
 from monitor.engine.backtest import Backtest, backtest
 from monitor.errors import InputError
 from monitor.soft_sensors import SoftSensor
@@ -58,9 +58,9 @@ def command(
         columns = _columns(result)
         summary |= summarise(result, None if known is None else result.detection(known))
         if report:
-            from monitor.reports.backtest import write_backtest_report
+            from monitor.reports.backtest import backtest_page
 
-            write_backtest_report(report, result, table.notes)
+            backtest_page(result, table, known).write(report, sources())
     if output or not as_json:
         write_csv(columns, output, table.times)
     if as_json:
@@ -74,18 +74,5 @@ def command(
 
 
 def _columns(result: Backtest) -> dict[str, Any]:
-    scores = result.scores
-    columns: dict[str, Any] = {}
-    for name, values in scores.statistics.items():
-        columns |= {name: values, f"{name}_limit": scores.limits[name]}
-    columns |= {
-        "exceeded": scores.exceeded.view("u1"),
-        "alarm": scores.alarm.view("u1"),
-        "quality": scores.quality,
-        "suspect": scores.suspect,
-    }
-    ranking = scores.ranking
-    for name, part in (("value", ranking.values), ("expected", ranking.expected), ("share", ranking.shares)):
-        column = columns[f"suspect_{name}"] = np.full(len(scores), np.nan)
-        column[scores.exceeded_rows] = part[:, 0]
-    return columns if scores.mode is None else {**columns, "mode": scores.mode}
+    columns = result.scores.columns()
+    return {name: values.view("u1") if values.dtype == bool else values for name, values in columns.items()}

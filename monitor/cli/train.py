@@ -11,6 +11,7 @@ from monitor.cli.model_summary import describe, print_summary
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, report_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
+from monitor.cli.sources import sources
 from monitor.detectors import METHODS
 from monitor.model import for_training, prepare_training
 from monitor.storage.model_file import model_id, write_model
@@ -83,9 +84,10 @@ def command(
     baseline = training.baseline
     write_model(output, baseline)
     if report:
-        from monitor.reports.training import write_training_report
+        from monitor.reports.training import training_page
+        from monitor.reports.training_view import view_of
 
-        write_training_report(report, training, table)
+        training_page(baseline, view_of(training, table)).write(report, sources())
     if as_json:
         print_json(describe(baseline, model_id(baseline)))
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 import msgspec
 import numpy as np
@@ -12,6 +13,8 @@ from monitor.engine.results import Places, ScoredBlock, Scores
 from monitor.engine.spec import NOMINAL_PERIOD, UnitSpec
 from monitor.engine.state import UnitState
 from monitor.engine.unit import Unit
+from monitor.engine.watchers.process import HANDED_OVER
+from monitor.engine.watchers.sensor import fault_of
 from monitor.preprocess.gaps import after_gaps
 from monitor.records import Array, Arrivals, Mask, Table
 from monitor.stats.series import runs
@@ -35,11 +38,26 @@ class Episode(msgspec.Struct):
     message: str
     # The row on which the change began.
     onset_row: int
+    # Of a process alarm: the worst statistic over its limit, from the onset on.
+    peak: float | None = None
+    # Tags that went wrong while it stood.
+    later_suspects: list[Suspect] = []
+    # Whether it ended as a drift alarm took over.
+    handed_over: bool = False
 
     @property
     def span(self) -> slice:
         """Its rows, counted from 0."""
         return slice(self.first_row - 1, self.first_row - 1 + self.rows)
+
+    @property
+    def from_onset(self) -> slice:
+        """With the rows that raised it."""
+        return slice(min(self.onset_row, self.first_row) - 1, self.span.stop)
+
+    def is_false(self, labels: Array) -> bool:
+        """Whether it rose on a normal row and met no fault."""
+        return bool(labels[self.span.start] == 0 and not (labels[self.span] > 0).any())
 
 
 class Detection(msgspec.Struct):
@@ -67,6 +85,8 @@ class Backtest:
     scores: Scores
     events: list[Event]
     episodes: list[Episode]
+    # By tag and fault, the rows on which the sensor alarm named it.
+    sensor_spells: dict[tuple[str, str], list[slice]]
 
     @property
     def process_episodes(self) -> list[Episode]:
@@ -75,7 +95,7 @@ class Backtest:
     @property
     def share_exceeded(self) -> float | None:
         """Of the rows that could be scored."""
-        scored = np.count_nonzero(~np.isnan(np.fmax.reduce(list(self.scores.statistics.values()))))
+        scored = np.count_nonzero(self.scores.scored)
         return len(self.scores.exceeded_rows) / scored if scored else None
 
     @property
@@ -93,7 +113,7 @@ class Backtest:
     def detection(self, labels: Array) -> Detection:
         """A label above 0 marks a faulty row and 0 a normal one."""
         faulty, exceeded, alarm = labels > 0, self.scores.exceeded, self.scores.alarm
-        faults, alarms = _runs(faulty), [episode.span for episode in self.process_episodes]
+        faults = _runs(faulty)
         seen = [(run.start, run.start + exceeded[run].argmax()) for run in faults if exceeded[run].any()]
         times = self.times
         return Detection(
@@ -102,7 +122,7 @@ class Backtest:
             faults=len(faults),
             faults_detected=len(seen),
             faults_alarmed=sum(bool(alarm[run].any()) for run in faults),
-            false_alarms=sum(bool(labels[run.start] == 0 and not faulty[run].any()) for run in alarms),
+            false_alarms=sum(episode.is_false(labels) for episode in self.process_episodes),
             delay_rows=_mean(np.array([found - start for start, found in seen])),
             delay_seconds=None if times is None else _mean(np.array([times[b] - times[a] for a, b in seen])),
         )
@@ -135,7 +155,8 @@ def backtest(baseline: Baseline, model_id: str, table: Table, unit_name: str = "
     for number, event in enumerate(events, 1):
         event.id = number
     episodes = _episodes(events, times, timed=table.times is not None)
-    return Backtest(spec, values, table.times, scores, events, episodes)
+    _add_peaks([episode for episode in episodes if episode.alarm == "process"], scores, spec.rule.on_delay)
+    return Backtest(spec, values, table.times, scores, events, episodes, _sensor_spells(events, times))
 
 
 def _episodes(events: list[Event], times: Array, timed: bool) -> list[Episode]:
@@ -143,8 +164,7 @@ def _episodes(events: list[Event], times: Array, timed: bool) -> list[Episode]:
     running: dict[str, Episode] = {}
     for event in events:
         time = event.time.timestamp()
-        # An event's time is rounded to the microsecond.
-        row = int(times.searchsorted(time - 1e-6))
+        row = _row(event.time, times)
         if event.event == "raised":
             start, seconds = (time, times.item(-1) - time) if timed else (None, None)
             running[event.alarm] = Episode(
@@ -157,20 +177,50 @@ def _episodes(events: list[Event], times: Array, timed: bool) -> list[Episode]:
                 event.severity,
                 event.suspects,
                 event.message,
-                int(times.searchsorted((event.onset or event.time).timestamp() - 1e-6)) + 1,
+                _row(event.onset or event.time, times) + 1,
             )
             episodes.append(running[event.alarm])
-        elif (
-            event.event == "updated"
-            and event.alarm != "process"
-            and len(event.suspects) > len(running[event.alarm].suspects)
-        ):
+        elif event.event == "updated" and event.alarm == "process":
+            episode = running[event.alarm]
+            named = {suspect.tag for suspect in episode.suspects + episode.later_suspects}
+            episode.later_suspects += [suspect for suspect in event.suspects if suspect.tag not in named]
+        elif event.event == "updated" and len(event.suspects) > len(running[event.alarm].suspects):
             running[event.alarm].suspects, running[event.alarm].message = event.suspects, event.message
         elif event.event == "cleared":
             episode = running.pop(event.alarm)
             episode.cleared, episode.rows = True, row + 1 - episode.first_row
             episode.seconds = None if episode.start is None else time - episode.start
+            episode.handed_over = event.message == HANDED_OVER
     return episodes
+
+
+def _add_peaks(episodes: list[Episode], scores: Scores, on_delay: int) -> None:
+    """The rows that raise an alarm come before it, and are often its worst."""
+    previous_end = 0
+    for episode in episodes:
+        start = min(episode.from_onset.start, episode.span.start - on_delay + 1)
+        span = slice(max(start, previous_end), previous_end := episode.span.stop)
+        ratios = [values[span] / scores.limits[name][span] for name, values in scores.statistics.items()]
+        episode.peak = float(np.fmax.reduce(ratios, axis=None, initial=0))
+
+
+def _sensor_spells(events: list[Event], times: Array) -> dict[tuple[str, str], list[slice]]:
+    spells: dict[tuple[str, str], list[slice]] = {}
+    named: dict[tuple[str, str], None] = {}
+    for event in events:
+        if event.alarm == "sensor":
+            row, before = _row(event.time, times), named
+            named = dict.fromkeys((it.tag, fault_of(it)) for it in event.suspects if event.active)
+            for key in before.keys() - named.keys():
+                spells[key][-1] = slice(spells[key][-1].start, row)
+            for key in (key for key in named if key not in before):
+                spells.setdefault(key, []).append(slice(row, len(times)))
+    return spells
+
+
+def _row(moment: datetime, times: Array) -> int:
+    # An event's time is rounded to the microsecond.
+    return int(times.searchsorted(moment.timestamp() - 1e-6))
 
 
 def _runs(flags: Mask) -> list[slice]:

@@ -131,7 +131,7 @@ class ScoredBlock:
 
 
 class Scores:
-    """An entry per row. Each statistic is also an attribute: `scores.t2`, `scores.q`."""
+    """An entry per row of a table, oldest first. Each statistic is also an attribute: `scores.q`."""
 
     def __init__(self, baseline: Baseline, rows: int, blocks: Iterable[tuple[Places, ScoredBlock]]) -> None:
         """Each block comes with the places of its rows. A row in no block was thinned."""
@@ -177,6 +177,23 @@ class Scores:
         if name not in statistics:
             raise AttributeError(f"the scores have no {name!r}")
         return statistics[name]
+
+    @property
+    def scored(self) -> Mask:
+        """The rows that have a statistic."""
+        scored: Mask = ~np.isnan(np.fmax.reduce(list(self.statistics.values())))
+        return scored
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """As `pcamon score` writes them."""
+        columns: dict[str, NDArray[Any]] = {}
+        for name, values in self.statistics.items():
+            columns |= {name: values, f"{name}_limit": self.limits[name]}
+        columns |= {name: getattr(self, name) for name in ("exceeded", "alarm", "quality", "suspect")}
+        for name, part in zip(("value", "expected", "share"), self.ranking[1:], strict=True):
+            column = columns[f"suspect_{name}"] = np.full(len(self), np.nan)
+            column[self.exceeded_rows] = part[:, 0]
+        return columns if self.mode is None else {**columns, "mode": self.mode}
 
     def suspects(self, row: int) -> list[Suspect]:
         """The suspect tags of an exceeded row, each with its value, expected value and share."""

@@ -31,7 +31,9 @@ def analysis_page(result: Analysis | GroupAnalysis) -> Page:
     variance = [Listing(sheets.pop(name)) for name in ("eigenvalues", "rules", "factors") if name in sheets]
     rest = [Listing(sheet, wide=len(sheet.header) > 5) for sheet in sheets.values()]
     sections = [
-        Section("Variance", [*variance_charts(result.eigenvalues, result.components), *variance]),
+        Section(
+            "Variance", [*variance_charts(result.eigenvalues, result.components, result.rule), *variance]
+        ),
         Section("Structure", [*([_biplot(result)] if result.components > 1 else []), loadings, *ranking]),
         Section(
             "Tables",

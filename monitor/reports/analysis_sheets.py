@@ -1,9 +1,12 @@
 """The tables of an analysis, by the names of their exported files."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from monitor.analysis.results import Analysis, GroupAnalysis
 from monitor.reports.sheet import Column, Sheet, by_row
+from monitor.times import format_time
 
 
 def analysis_title(result: Analysis | GroupAnalysis) -> str:
@@ -60,7 +63,12 @@ def analysis_sheets(result: Analysis | GroupAnalysis) -> dict[str, Sheet]:
     if result.composite is not None and result.rank is not None:
         order = np.argsort(-result.composite, kind="stable")[: np.isfinite(result.composite).sum()]
         columns: list[Column] = [np.array(result.rank, object)[order].astype(int), result.composite[order]]
-        sheets["ranking"] = by_row("Ranking", table, order, ["rank", "composite score"], columns)
+        header = ["rank", "composite score"]
+        if table.times is not None and table.labels is not None:
+            # A ranking is read for its names.
+            header, columns = [*header, "time"], [*columns, list(map(format_time, table.times[order]))]
+            table = replace(table, times=None)
+        sheets["ranking"] = by_row("Ranking", table, order, header, columns)
     return sheets
 
 

@@ -5,18 +5,37 @@ import numpy as np
 from monitor.records import Array
 from monitor.reports.drawing import BLUE, GREY, drawing
 from monitor.reports.page import Chart
+from monitor.stats.components import DEFAULT_RULE, parse_rule
 
 _MIN_SHOWN = 30
+_REASONS = {
+    "kaiser": "those with more than the mean variance",
+    "scree": "those before the elbow of the scree plot",
+    "parallel": "those with more variance than unrelated tags would show by chance",
+    "cv": "the number that best predicts values that were held out",
+}
 
 
-def variance_charts(eigenvalues: Array, kept: int) -> list[Chart]:
+def why_kept(rule: int | str | None, kept: int) -> str:
+    rule = parse_rule(rule or DEFAULT_RULE)
+    if rule.isdigit():
+        return f"Kept {kept}, because --components asked for {rule}."
+    reason = _REASONS.get(rule) or f"the fewest that hold {100 * float(rule[4:]):g}% of the variance"
+    return f"Kept {kept}, by the rule {rule}: {reason}."
+
+
+def variance_charts(eigenvalues: Array, kept: int, rule: int | str | None) -> list[Chart]:
     """The scree plot, and the cumulative variance."""
     shown = min(len(eigenvalues), max(_MIN_SHOWN, 2 * kept))
     cumulative = 100 * np.cumsum(eigenvalues) / eigenvalues.sum()
     rest = f" The first {shown} of {len(eigenvalues)} are shown." if shown < len(eigenvalues) else ""
     return [
         _by_component(
-            "Scree plot", f"The variance along each component.{rest}", "eigenvalue", eigenvalues[:shown], kept
+            "Scree plot",
+            f"The variance along each component.{rest} {why_kept(rule, kept)}",
+            "eigenvalue",
+            eigenvalues[:shown],
+            kept,
         ),
         _by_component(
             "Cumulative variance",

@@ -28,6 +28,7 @@ from monitor.reports.thinning import peaks, spread
 from monitor.reports.timeline import Timeline, in_zone, rows_after_gaps
 
 BLUE, ORANGE, RED, GREY = "#1f6bb0", "#d9822b", "#c62828", "#6b7683"
+GREEN, PURPLE = "#2e7d32", "#6a3fb5"
 _MAX_DOTS = 1500
 # In inches. Text stays readable where the first fills a sheet of A4, and the second half of one or a phone.
 _WIDE, _NARROW = 9.5, 4.6

@@ -1,8 +1,34 @@
 """What is said of a trained monitor, in the terminal and in the training report alike."""
 
+from datetime import tzinfo
+
 from monitor.baseline import Baseline, Upset
 from monitor.reports.sheet import Sheet
+from monitor.reports.timeline import in_zone
+from monitor.storage.model_file import model_id
 from monitor.times import format_duration, format_time
+
+
+def model_headline(baseline: Baseline) -> str:
+    summary = baseline.summary
+    return (
+        f"A {baseline.settings.method} monitor of {len(baseline.tags):,} tags, "
+        f"from {summary.rows_used:,} of {summary.rows_read:,} rows"
+    )
+
+
+def model_source(baseline: Baseline, zone: tzinfo) -> str:
+    trained = in_zone(format_time(baseline.summary.trained_at // 60 * 60), zone)
+    return f"id {model_id(baseline)}, {baseline.settings.method}, trained {trained}"
+
+
+def model_sheets(baseline: Baseline) -> list[Sheet]:
+    sheets = [summary_sheet(baseline), modes_sheet(baseline), upsets_sheet(baseline.summary.upsets)]
+    return list(filter(len, sheets))
+
+
+def summary_sheet(baseline: Baseline) -> Sheet:
+    return Sheet.of_rows("Summary", ["item", "value"], summary_fields(baseline))
 
 
 def summary_fields(baseline: Baseline) -> list[tuple[str, str]]:

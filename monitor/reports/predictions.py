@@ -5,7 +5,7 @@ import numpy as np
 from monitor.engine.lab.backtest import LabBacktest
 from monitor.records import Table
 from monitor.reports.control_charts import Shade, shade
-from monitor.reports.drawing import BLUE, GREY, ORANGE, drawing
+from monitor.reports.drawing import BLUE, GREEN, GREY, ORANGE, drawing
 from monitor.reports.page import Chart, Listing, Page, Section
 from monitor.reports.sheet import Sheet
 from monitor.reports.timeline import Timeline
@@ -13,8 +13,9 @@ from monitor.soft_sensors import Prediction, SoftSensor
 from monitor.soft_sensors.figures import agreement
 from monitor.soft_sensors.preparation import at_sample_times
 from monitor.soft_sensors.results import Pairs
+from monitor.storage.model_file import model_id
 
-_PALE_BLUE, _GREEN = "#a9c8e6", "#2e7d32"
+_PALE_BLUE = "#a9c8e6"
 _UPDATE = {
     "matched": "results",
     "rmse": "RMSE without",
@@ -40,7 +41,7 @@ def prediction_page(
             drawn.line(timeline.x, predicted, color=BLUE, label="predicted")
             if name in labs:
                 drawn.line(
-                    timeline.x, predicted + labs[name].biases, color=_GREEN, label="with the bias update"
+                    timeline.x, predicted + labs[name].biases, color=GREEN, label="with the bias update"
                 )
             if np.isfinite(measured).any():
                 drawn.dots(timeline.x, measured, color=ORANGE, label="measured")
@@ -68,4 +69,11 @@ def prediction_page(
         f"{len(table.values):,} rows; {share:.1%} have a prediction, "
         f"and {prediction.outside.mean():.1%} lie outside the applicability domain"
     )
-    return Page("Soft sensor predictions", headline, sections, table.notes, zone=table.zone)
+    return Page(
+        "Soft sensor predictions",
+        headline,
+        sections,
+        table.notes,
+        zone=table.zone,
+        sources={"Model": f"id {model_id(sensor)}"},
+    )

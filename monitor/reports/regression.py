@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monitor.reports.component_charts import why_kept
 from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, drawing
 from monitor.reports.names import short_names
 from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
@@ -13,6 +14,7 @@ from monitor.reports.regression_sheets import (
     summary_sheets,
 )
 from monitor.reports.timeline import Timeline
+from monitor.soft_sensors.linear import WORTHWHILE
 from monitor.soft_sensors.results import Pairs, Regression, TargetResult
 
 _MAX_TARGETS = 10
@@ -43,7 +45,7 @@ def _target_section(result: Regression, name: str) -> Section:
     if target.tested and result.test_table:
         parts.append(_trend("Predictions on the test rows", target.tested, Timeline(result.test_table)))
     if len(target.fit.tried) > 1:
-        parts += [_press(target), Listing(components_sheet(name, target))]
+        parts += [_press(target, result.options.rule), Listing(components_sheet(name, target))]
     many = len(result.features) > _MANY_FEATURES
     if many:
         parts.append(_coefficient_profile(result, target))
@@ -93,9 +95,12 @@ def _trend(title: str, pairs: Pairs, timeline: Timeline) -> Chart:
     return drawn.chart
 
 
-def _press(target: TargetResult) -> Chart:
+def _press(target: TargetResult, rule: str) -> Chart:
     fit, press = target.fit, target.press
-    with drawing("PRESS", "The sum of squared errors on held-out rows.") as drawn:
+    why = why_kept(rule, fit.components)
+    if rule == "cv":
+        why = f"Kept {fit.components}: the fewest with a PRESS within {WORTHWHILE - 1:.0%} of the lowest."
+    with drawing("PRESS", f"The sum of squared errors on held-out rows. {why}") as drawn:
         drawn.axes.plot(fit.tried, press, "o-", color=BLUE)
         drawn.axes.axvline(fit.components, color=RED, linestyle="--", label="kept")
         if press.max() > 10 * press.min() > 0:

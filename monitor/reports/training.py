@@ -1,45 +1,51 @@
 """The report of `pcamon train`."""
 
-import os
+from datetime import UTC
 
 import numpy as np
 
 from monitor.baseline import Baseline
-from monitor.records import Indices, Table
+from monitor.records import Array, Table
 from monitor.reports.component_charts import variance_charts
-from monitor.reports.control_charts import Shade, control_charts
-from monitor.reports.drawing import BLUE, ORANGE, RED, drawing
-from monitor.reports.model_summary import modes_sheet, summary_fields, upsets_sheet
+from monitor.reports.control_charts import Shade, control_charts, shade
+from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, drawing
+from monitor.reports.model_summary import (
+    model_headline,
+    model_source,
+    modes_sheet,
+    summary_sheet,
+    upsets_sheet,
+)
 from monitor.reports.names import short_names
 from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
+from monitor.reports.periods import periods_listing
 from monitor.reports.sheet import Sheet
 from monitor.reports.timeline import Timeline
+from monitor.reports.training_view import TrainingView, UpsetTrend
 from monitor.stats.limits import t2_limit
 from monitor.training import Training
 
 
-def write_training_report(path: str | os.PathLike[str], training: Training, table: Table) -> None:
-    baseline, summary = training.baseline, training.baseline.summary
-    commonest = int(np.argmax([mode.rows for mode in summary.modes] or [0]))
+def training_page(baseline: Baseline, view: TrainingView | None) -> Page:
+    """Without a view, the page has what a model file holds."""
+    summary, commonest = baseline.summary, baseline.summary.commonest_mode
     structure: list[Chart | Listing] = []
     if summary.components:
-        structure += variance_charts(summary.eigenvalues, summary.components)
-        if summary.components > 1:
-            structure.append(
-                _score_plot(baseline, table, training.held_out.rows[training.modes == commonest])
-            )
+        structure += variance_charts(summary.eigenvalues, summary.components, baseline.settings.components)
+        if view and summary.components > 1:
+            structure.append(_score_plot(baseline, view.scores))
         structure.append(_loadings(baseline))
     sections = [
-        Section(
-            "What to expect", [Listing(Sheet.of_rows("Summary", ["item", "value"], summary_fields(baseline)))]
-        ),
-        *([_modes(training, table)] if summary.modes else []),
-        _set_aside(baseline),
+        Section("What to expect", [Listing(summary_sheet(baseline), wide=True)]),
+        *([_modes(view.training, view.table)] if view and summary.modes else []),
+        _set_aside(baseline, view),
         Section(
             "Held-out control charts",
-            _held_out_charts(training, table),
+            _held_out_charts(view) if view else [],
             "Each row is scored by a model that was fitted without it and its neighbours. "
-            "Of long data, evenly spread stretches are scored.",
+            "Of long data, evenly spread stretches are scored."
+            if view
+            else "",
         ),
         Section(
             "Principal components",
@@ -47,11 +53,9 @@ def write_training_report(path: str | os.PathLike[str], training: Training, tabl
             f"Of mode {summary.modes[commonest].name}, the commonest." if summary.modes else "",
         ),
     ]
-    headline = (
-        f"A {baseline.settings.method} monitor of {len(baseline.tags):,} tags, "
-        f"from {summary.rows_used:,} of {summary.rows_read:,} rows"
-    )
-    Page("Training", headline, sections, summary.notes).write(path)
+    zone = view.table.zone if view else UTC
+    sources = {"Model": model_source(baseline, zone)}
+    return Page("Training", model_headline(baseline), sections, summary.notes, zone=zone, sources=sources)
 
 
 def _modes(training: Training, table: Table) -> Section:
@@ -74,16 +78,39 @@ def _modes(training: Training, table: Table) -> Section:
     return Section("Operating modes", parts, "Each has a monitor of its own.")
 
 
-def _set_aside(baseline: Baseline) -> Section:
+def _set_aside(baseline: Baseline, view: TrainingView | None) -> Section:
     summary = baseline.summary
-    parts = set_aside_listing(summary.set_aside)
+    parts: list[Chart | Listing] = [*set_aside_listing(summary.set_aside)]
     if summary.upsets:
-        parts.append(Listing(upsets_sheet(summary.upsets)))
+        parts.append(Listing(upsets_sheet(summary.upsets), wide=True))
+    if view:
+        timeline = Timeline(view.table)
+        parts += [_upset_chart(baseline, trend, timeline) for trend in view.trends]
+        parts += periods_listing(timeline, [_stopped(view)])
     return Section("What was set aside", parts, "" if parts else "No tag or upset was set aside.")
 
 
-def _held_out_charts(training: Training, table: Table) -> list[Chart]:
-    baseline, held_out, modes = training
+def _stopped(view: TrainingView) -> Shade:
+    return Shade("stopped or settling", view.stopped, GREY)
+
+
+def _upset_chart(baseline: Baseline, trend: UpsetTrend, timeline: Timeline) -> Chart:
+    upset, x = trend.upset, timeline.x[trend.rows]
+    numbers = trend.rows.start + 1 + np.arange(len(x))
+    unit = baseline.units.get(upset.tag)
+    title = f"{upset.tag}{f' ({unit})' if unit else ''}, set aside from {timeline.place(upset.first_row - 1)}"
+    caption = "The tag that was farthest from normal. Operation like the shaded stretch will raise alarms."
+    with drawing(title, caption, height=2.4) as drawn:
+        drawn.line(x, trend.values, color=BLUE, linewidth=0.8)
+        drawn.along(timeline)
+        shade(
+            drawn, x, Shade("set aside", (numbers >= upset.first_row) & (numbers <= upset.last_row), ORANGE)
+        )
+    return drawn.chart
+
+
+def _held_out_charts(view: TrainingView) -> list[Chart]:
+    (baseline, held_out, modes), table = view.training, view.table
     detector, count = baseline.detector, len(table.values)
     statistics = np.full((len(detector.statistics), count), np.nan)
     statistics[:, held_out.rows] = held_out.statistics.T
@@ -97,22 +124,19 @@ def _held_out_charts(training: Training, table: Table) -> list[Chart]:
         Timeline(table),
         dict(zip(detector.statistics, statistics, strict=True)),
         dict(zip(detector.statistics, limits, strict=True)),
-        [Shade("set aside as an upset", upsets, ORANGE)],
+        [Shade("set aside as an upset", upsets, ORANGE), _stopped(view)],
     )
 
 
-def _score_plot(baseline: Baseline, table: Table, rows: Indices) -> Chart:
-    summary, detector, confidence = baseline.summary, baseline.detector, baseline.settings.confidence
-    scaled = (table.values[rows][:, table.columns(baseline.tags)] - detector.means) / detector.stds
-    # A missing value counts as the mean here, which is near enough for a picture.
-    scores = np.where(np.isfinite(scaled), scaled, 0) @ summary.loadings[:, :2]
+def _score_plot(baseline: Baseline, scores: Array) -> Chart:
+    summary, confidence = baseline.summary, baseline.settings.confidence
     radii = np.sqrt(
         summary.eigenvalues[:2]
         * t2_limit(max([mode.rows for mode in summary.modes] or [summary.rows_used]), 2, confidence)
     )
     angles, shares = np.linspace(0, 2 * np.pi, 90), summary.eigenvalues / summary.eigenvalues.sum()
     caption = "The ellipse is for these two components alone. Separate clouds are separate operating modes."
-    with drawing("Scores", caption, height=4.2) as drawn:
+    with drawing("Scores", caption, height=3.8) as drawn:
         drawn.dots(scores[:, 0], scores[:, 1], color=BLUE)
         label = f"T² at {100 * confidence:g}%"
         drawn.axes.plot(radii[0] * np.cos(angles), radii[1] * np.sin(angles), color=RED, label=label)

@@ -14,7 +14,7 @@ from monitor.stats.components import choose_components
 _EXHAUSTED = 1e-13
 
 # A larger model has to beat a smaller one's PRESS by this factor.
-_WORTHWHILE = 1.02
+WORTHWHILE = 1.02
 # Past this condition number of the autoscaled inputs, a variance is inflated about a hundredfold.
 _COLLINEAR = 20
 
@@ -118,7 +118,7 @@ def fit_linear(design: Design, folds: list[Indices], options: Options) -> Fit:
 def choose_by_press(press: Array) -> int:
     """The first row of `press` that is nearly as good as the best, over all targets."""
     pooled = press.sum(axis=1)
-    return int(np.argmax(pooled <= _WORTHWHILE * pooled.min()))
+    return int(np.argmax(pooled <= WORTHWHILE * pooled.min()))
 
 
 def asked_components(whole: Products, options: Options) -> int | None:

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
@@ -11,6 +12,12 @@ import monitor
 
 MARKUP = "<img src=x> $a^{$"
 RESULTS = {
+    "model": (lambda frame: monitor.train(frame.assign(**{MARKUP: 1.0})), "monitor of 4 tags", "Scree plot"),
+    "scores": (
+        lambda frame: monitor.train(frame).score(frame + np.outer(np.arange(400) > 380, [0, 0, 0, 0, 90])),
+        "400 rows; 1 process alarm",
+        "Q",
+    ),
     "analysis": (lambda frame: monitor.analyze(frame), "400 rows of 5 tags", "Biplot"),
     "groups": (
         lambda frame: monitor.analyze(frame.assign(kind=["_a", MARKUP] * 200), method="lda", groups="kind"),

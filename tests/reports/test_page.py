@@ -11,7 +11,7 @@ import pytest
 import monitor
 from monitor.engine.backtest import backtest
 from monitor.records import Table
-from monitor.reports.backtest import write_backtest_report
+from monitor.reports.backtest import backtest_page
 from monitor.reports.drawing import BLUE
 from testbed.browser import open_page
 from testbed.support import pcamon
@@ -56,7 +56,7 @@ def test_backtest_names_the_culprit_of_each_episode(files, names, look, tmp_path
     pcamon("score", tmp_path / "m", files / "faulty.csv", "--report", tmp_path / "r.html")
     headings, _ = look(tmp_path / "r.html")
     episodes = [at for at, heading in enumerate(headings) if heading.startswith("Episode")]
-    assert [headings[at + 2] for at in episodes] == names[:2]
+    assert [headings[at + 1] for at in episodes] == names[:2]
     assert "2026-03-01 03:2" in headings[episodes[0]]
 
 
@@ -74,8 +74,8 @@ def test_a_million_rows_with_many_alarms_make_a_small_report_that_keeps_its_peak
     model = monitor.train(rows[:5000], tags=list("abc"), method="classic")
     rows[np.arange(len(rows)) % 1000 > 979, 0] += 5
     rows[654_321, 1] += 700
-    result = backtest(model.baseline, model.id, Table(list("abc"), rows))
-    write_backtest_report(tmp_path / "r.html", result)
+    table = Table(list("abc"), rows)
+    backtest_page(backtest(model.baseline, model.id, table), table).write(tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert len(page) < 1_500_000
     assert "1,000 process alarms" in page

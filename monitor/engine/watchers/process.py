@@ -6,6 +6,8 @@ from monitor.engine.spec import UnitSpec
 from monitor.engine.watchers.base import Active, Stateless, Watcher
 from monitor.records import Array
 
+HANDED_OVER = "handed over to the drift alarm, and armed about the new level"
+
 
 class Process(Watcher[Stateless]):
     kind, category, state_type = "process", "alarm", Stateless
@@ -25,7 +27,7 @@ def _finding(block: ScoredBlock, change: Change, time: float) -> Finding:
         if block.stopped:
             message = "suppressed by design: the unit has stopped"
         elif change.handed_over:
-            message = "handed over to the drift alarm, and armed about the new level"
+            message = HANDED_OVER
         return Finding("process", False, time, message, statistics, mode=mode)
     name, worst = max(statistics.items(), key=lambda item: item[1].ratio)
     parts = [suspect.deviation() + " as well" * change.joined for suspect in change.suspects[:1]]
