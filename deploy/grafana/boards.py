@@ -186,6 +186,11 @@ def _service() -> model.Dashboard:
         "input {{input}}": "min by (input) (pcamon_input_connected)",
         "output {{output}}": "min by (output) (pcamon_output_healthy)",
     }
+    lost_events = {
+        "the journal": "sum(pcamon_journal_events_lost_total)",
+        "{{output}}: {{reason}}": "sum by (output, reason) (pcamon_output_events_lost_total)",
+    }
+    slow_nodes = {"{{input}}": "max by (input) (pcamon_input_slow_nodes)"}
     reloads = "round(sum by (result) (increase(pcamon_reloads_total[$__rate_interval])))"
     panels = [
         figure("Daemons up", f"sum(up{job})"),
@@ -204,6 +209,8 @@ def _service() -> model.Dashboard:
         timeline("Inputs and outputs", links, _HEALTH, width=8),
         graph("Lag", lags, width=8, unit="s").min(0),
         graph("Deliveries a second", deliveries, width=8).min(0),
+        graph("Events lost since the start", lost_events, width=12).min(0),
+        graph("Slow OPC UA nodes", slow_nodes, width=12).min(0),
         graph(
             "CPU cores",
             {

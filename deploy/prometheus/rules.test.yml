@@ -131,6 +131,7 @@ tests:
       - {series: pcamon_journal_healthy, values: 1 0 0 0 1}
       - {series: 'pcamon_output_healthy{output="webhook"}', values: 1 0 0 0 1}
       - {series: 'pcamon_input_healthy{input="mqtt://broker"}', values: 1 0 0 0 1}
+      - {series: 'pcamon_input_slow_nodes{input="opc.tcp://plc"}', values: 0 2 2 2 0}
       - {series: pcamon_processing_lag_seconds, values: 0 5 65 125 0}
     alert_rule_test:
       - eval_time: 3m
@@ -159,6 +160,12 @@ tests:
         exp_alerts:
           - exp_labels: {input: "mqtt://broker", priority: high}
             exp_annotations: {summary: "the input mqtt://broker gets no samples from its server"}
+      - eval_time: 3m
+        alertname: PcamonInputSlow
+        exp_alerts:
+          - exp_labels: {input: "opc.tcp://plc", priority: low}
+            exp_annotations: {summary: "the server of opc.tcp://plc samples some nodes more slowly than it was asked to"}
+      - {eval_time: 4m, alertname: PcamonInputSlow}
       - {eval_time: 4m, alertname: PcamonInputFailing}
       - {eval_time: 4m, alertname: PcamonReloadFailed}
       - {eval_time: 4m, alertname: PcamonJournalFailing}

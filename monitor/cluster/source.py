@@ -38,6 +38,7 @@ class StreamSource:
         self.name = config.name
         self.connected = False
         self.problem: str | None = None
+        self.slow_nodes = 0
         self.inputs: list[InputStatus] = [self]
         self.clock = StreamClock()
         self._config, self._shard, self._store = config, shard, store

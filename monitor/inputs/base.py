@@ -13,6 +13,7 @@ class Input(InputStatus):
 
     connected = False
     problem: str | None = None
+    slow_nodes = 0
 
     @abstractmethod
     def drain(self, intake: Intake, limit: int) -> bool:

@@ -91,9 +91,12 @@ class OpcuaReader(ThreadedInput[tuple[float, _Values]]):
         """Until the connection is lost."""
         subscriber = Subscriber(client, self._nodes, self._interval)
         await subscriber.start()
-        self._log_shortfalls(subscriber)
+        if refused := [f"{node} ({why})" for node, why in subscriber.refused.items()]:
+            log.warning("input %s has no values for %s", self.name, name_some(refused))
+        self.slow_nodes = 0
+        self._note_slow_nodes(subscriber)
         self._up()
-        upkeep = asyncio.create_task(_keep_up(client, subscriber))
+        upkeep = asyncio.create_task(self._keep_up(client, subscriber))
         try:
             while True:
                 report = await subscriber.next_report()
@@ -106,15 +109,29 @@ class OpcuaReader(ThreadedInput[tuple[float, _Values]]):
             upkeep.cancel()
             await asyncio.gather(upkeep, return_exceptions=True)
 
-    def _log_shortfalls(self, subscriber: Subscriber) -> None:
-        if refused := [f"{node} ({why})" for node, why in subscriber.refused.items()]:
-            log.warning("input %s has no values for %s", self.name, name_some(refused))
-        if slow := [
+    async def _keep_up(self, client: Client, subscriber: Subscriber) -> None:
+        """Beside the reports, so that a slow answer does not hold them up."""
+        retry_at = time.monotonic() + _RETRY_NODES_AFTER
+        while True:
+            await asyncio.sleep(_STATE_EVERY)
+            await _check_state(client)
+            # A controller's nodes go away while it is loaded.
+            if subscriber.refused and time.monotonic() > retry_at:
+                await subscriber.add_absent()
+                self._note_slow_nodes(subscriber)
+                retry_at = time.monotonic() + _RETRY_NODES_AFTER
+
+    def _note_slow_nodes(self, subscriber: Subscriber) -> None:
+        slow = [
             f"{node} (every {format_duration(interval)})"
             for node, interval in subscriber.intervals.items()
-            if interval > self._interval and not math.isclose(interval, self._interval)
-        ]:
+            if interval > self._interval
+            and not math.isclose(interval, self._interval)
+            and node not in (self._config.lab_nodes or ())
+        ]
+        if len(slow) > self.slow_nodes:
             log.warning("input %s samples more slowly than it was asked to: %s", self.name, name_some(slow))
+        self.slow_nodes = len(slow)
 
     def _pass_on_lab_results(self, subscriber: Subscriber, report: _Values) -> None:
         """One that was sampled before the server's last looks at it also goes alone, with its own time."""
@@ -127,18 +144,6 @@ class OpcuaReader(ThreadedInput[tuple[float, _Values]]):
     def _pass_on(self, values: _Values) -> None:
         """On our own clock: a steady value's timestamp is as old as its last change."""
         self._handoff.put((time.time(), values), 64 * len(values))
-
-
-async def _keep_up(client: Client, subscriber: Subscriber) -> None:
-    """Beside the reports, so that a slow answer does not hold them up."""
-    retry_at = time.monotonic() + _RETRY_NODES_AFTER
-    while True:
-        await asyncio.sleep(_STATE_EVERY)
-        await _check_state(client)
-        # A controller's nodes go away while it is loaded.
-        if subscriber.refused and time.monotonic() > retry_at:
-            await subscriber.add_absent()
-            retry_at = time.monotonic() + _RETRY_NODES_AFTER
 
 
 async def _check_state(client: Client) -> None:

@@ -29,6 +29,8 @@ class InputStatus(Protocol):
     connected: bool
     # Why it cannot get samples just now.
     problem: str | None
+    # How many nodes its server samples more slowly than it was asked to.
+    slow_nodes: int
     # A socket or file descriptor that is readable while there is something to read.
     pollable: Socket | int
 

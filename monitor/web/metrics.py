@@ -21,6 +21,7 @@ FAMILIES = (
         "messages_rejected_total": "Messages that could not be read.",
         "input_connected": "1 while the input has a peer.",
         "input_healthy": "0 while the input cannot get samples from its server.",
+        "input_slow_nodes": "OPC UA nodes that the server samples more slowly than it was asked to.",
         "processing_lag_seconds": "Time since no message was waiting to be scored.",
         "reloads_total": "Reloads, by result.",
         "last_reload_successful": "0 after a failed reload.",
@@ -69,6 +70,7 @@ def _add_health(page: Exposition, health: HealthSnapshot) -> None:
     for name, connected in health.inputs.items():
         page.add("input_connected", label("input", name), connected)
         page.add("input_healthy", label("input", name), name not in health.input_problems)
+        page.add("input_slow_nodes", label("input", name), health.slow_nodes.get(name, 0))
     page.add("processing_lag_seconds", "", health.lag)
     for result in ("ok", "failed"):
         page.add("reloads_total", label("result", result), health.reloads.get(result, 0))

@@ -100,6 +100,7 @@ class HealthSnapshot(NamedTuple):
     inputs: dict[str, bool]
     # Of those that fail.
     input_problems: dict[str, str]
+    slow_nodes: dict[str, int]
     outputs: list[DeliveryProgress]
 
     @classmethod
@@ -117,5 +118,6 @@ class HealthSnapshot(NamedTuple):
             now.steady - (health.behind_since or now.steady),
             inputs,
             {source.name: source.problem for source in service.inputs if source.problem},
+            {source.name: source.slow_nodes for source in service.inputs if source.slow_nodes},
             [progress for output in service.outputs if (progress := output.progress(now))],
         )

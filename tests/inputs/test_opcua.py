@@ -160,3 +160,17 @@ def test_values_are_no_fresher_than_the_interval_that_the_server_grants(live, pl
     eventually(lambda: live.story().count(("no_data", "cleared")) and live.metric("pcamon_samples_total"))
     assert "ns=2;s=Line1.FI101 (every 5s)" in live.log
     assert live.metric("pcamon_input_connected") == 1
+
+
+def test_slow_nodes_among_fast_ones_are_counted(live, plc):
+    async def two_slowly(call, usual):
+        results = await usual(call)
+        for result in results[:2]:
+            result.RevisedSamplingInterval = 5000.0
+        return results
+
+    plc.start(ROWS[0])
+    plc.on_monitor(two_slowly)
+    live.start()
+    eventually(lambda: live.metric("pcamon_samples_total"))
+    assert live.metric("pcamon_input_slow_nodes") == 2

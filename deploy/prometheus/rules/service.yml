@@ -59,6 +59,14 @@ groups:
         annotations:
           summary: "the input {{ $labels.input }} gets no samples from its server"
 
+      - alert: PcamonInputSlow
+        expr: pcamon_input_slow_nodes > 0
+        for: 2m
+        labels:
+          priority: low
+        annotations:
+          summary: "the server of {{ $labels.input }} samples some nodes more slowly than it was asked to"
+
       - alert: PcamonOutputFailing
         expr: pcamon_output_healthy == 0
         for: 2m
