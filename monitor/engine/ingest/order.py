@@ -196,7 +196,7 @@ class Sequencer:
         if seq == at.seq + 1:
             at.seq = seq
         elif seq == seq:
-            if seq <= 1:
+            if seq <= 1 and seq < at.seq:
                 self._note_run(time)
             self._note_seq(seq, count_gap=not time < at.time)
         if time > at.time:
@@ -227,7 +227,8 @@ class Sequencer:
     def _note_run(self, time: float) -> None:
         at = self.position
         if time > at.time:
-            at.last_run, at.first_run = time, min(time, at.first_run)
+            # The pause between two files is no sign of a live stream.
+            at.last_run, at.first_run, at.mark = time, min(time, at.first_run), (-math.inf, 0.0)
 
     def _begins_again(self, time: float) -> bool:
         """Only a file is sent again from its start. What a live gateway sends again is history."""

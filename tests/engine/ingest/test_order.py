@@ -71,11 +71,12 @@ def test_a_file_that_does_not_say_what_it_is_raises_its_fault_each_time(pause, s
     assert (driver.counts.restarts, driver.counts.skipped.total()) == (2, 0)
 
 
-def test_files_whose_seq_starts_again_are_scored_in_any_order():
+@pytest.mark.parametrize("pause", [3, 86400])
+def test_files_whose_seq_starts_again_are_scored_in_any_order(pause):
     driver = Driver()
     for first in (100, 200, 200, 0):
         send(driver, range(first, first + 80), seqs=np.arange(80))
-        driver.wait(3)
+        driver.wait(pause)
     assert driver.counts.samples == 4 * 80
 
 
