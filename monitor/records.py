@@ -60,6 +60,8 @@ def mentioned(values: Array) -> Mask:
 
 # The columns in which a recording says on which rows the unit was in alarm, and stopped.
 RECORDED_ALARM, RECORDED_STOP = "pcamon_alarm", "pcamon_stopped"
+# And, as it is read, the rows that an operator has called normal.
+RECORDED_NORMAL = "pcamon_normal"
 
 
 def tag_key(name: str) -> str:

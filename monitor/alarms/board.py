@@ -150,6 +150,8 @@ class Board:
             old, id=0, event=word, state=state, time=to_datetime(time), priority=priority, model=self.model
         )
         event = replace(event, **changes)
+        if event.active != old.active:
+            event.ended = None if event.active else event.time
         if state == "normal":
             self.latest.pop(event.alarm, None)
             if event.since:

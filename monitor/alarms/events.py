@@ -61,6 +61,8 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     mode: str | None = None
     # When the alarm was last raised.
     since: datetime | None = None
+    # When its condition ended, if it has.
+    ended: datetime | None = None
     # When the change behind it began, dated back from the alarm.
     onset: datetime | None = None
     # The operator behind an acknowledgement or a shelf, their reason, and the shelf's end.

@@ -17,7 +17,7 @@ from monitor.config.mqtt import MqttInput
 from monitor.config.nats import NatsInput, NatsOutput
 from monitor.config.opcua import OpcuaInput
 from monitor.config.receivers import AlertmanagerOutput, WebhookOutput, check_names
-from monitor.config.recording import RecordingOutput
+from monitor.config.recording import History, RecordingOutput
 from monitor.config.units import UnitConfig, load_spec
 from monitor.config.zeromq import ZeromqInput, ZeromqOutput
 from monitor.engine.spec import UnitSpec, whole_area_name
@@ -60,6 +60,7 @@ class Config(ConfigSection, kw_only=True):
     http: Http = msgspec.field(default_factory=Http)
     state_dir: Path
     journal: Retention = msgspec.field(default_factory=Retention)
+    history: History = msgspec.field(default_factory=History)
     units: dict[str, UnitConfig] = msgspec.field(default_factory=dict)
     areas: dict[str, AreaConfig] = msgspec.field(default_factory=dict)
 

@@ -11,6 +11,7 @@ import zmq
 from monitor.alarms.actions import OperatorAction
 from monitor.alarms.events import Event
 from monitor.config import OutputConfig
+from monitor.config.recording import HistoryOutput
 from monitor.daemon.logs import Throttle, log_event
 from monitor.daemon.mailbox import Mailbox
 from monitor.daemon.notify import notify
@@ -52,7 +53,7 @@ class Daemon:
         store: Store,
         clock: Clock,
         mailbox: Mailbox,
-        open_output: Callable[[OutputConfig, Store], Output],
+        open_output: Callable[[OutputConfig | HistoryOutput, Store], Output],
         route: Route | None = None,
     ) -> None:
         self.store = store
@@ -61,7 +62,9 @@ class Daemon:
         self._route = route or self.apply
         self._throttle = Throttle()
         self._units = Units(self._on_scored)
-        self._outputs: Opened[OutputConfig, Output] = Opened(lambda config: open_output(config, store))
+        self._outputs: Opened[OutputConfig | HistoryOutput, Output] = Opened(
+            lambda config: open_output(config, store)
+        )
         self._next_tick = 0.0
         self.adopt(plan)
 

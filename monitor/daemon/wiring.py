@@ -8,7 +8,7 @@ from monitor.config.mqtt import MqttInput
 from monitor.config.nats import NatsInput, NatsOutput, worker_streams
 from monitor.config.opcua import OpcuaInput
 from monitor.config.receivers import AlertmanagerOutput, WebhookOutput
-from monitor.config.recording import RecordingOutput
+from monitor.config.recording import HistoryOutput, RecordingOutput
 from monitor.config.zeromq import ZeromqInput, ZeromqOutput
 from monitor.daemon.inputs import Inputs
 from monitor.daemon.loop import Daemon, system_clock
@@ -18,6 +18,7 @@ from monitor.inputs.base import Input
 from monitor.inputs.zeromq import ZeromqReader
 from monitor.outputs.alertmanager import Alertmanager
 from monitor.outputs.base import Output
+from monitor.outputs.recording import Recorder
 from monitor.outputs.webhook import Webhook
 from monitor.outputs.zeromq import ZeromqPublisher
 from monitor.storage.journal import Journal
@@ -70,7 +71,7 @@ def open_input(config: InputConfig, state_dir: Path) -> Input:
     raise AssertionError("a `nats` input is a source of its own")
 
 
-def open_output(config: OutputConfig, store: Store) -> Output:
+def open_output(config: OutputConfig | HistoryOutput, store: Store) -> Output:
     match config:
         case AlertmanagerOutput():
             return Alertmanager(config, store)
@@ -78,9 +79,7 @@ def open_output(config: OutputConfig, store: Store) -> Output:
             return Webhook(config, store)
         case ZeromqOutput():
             return ZeromqPublisher(config, store)
-        case RecordingOutput():
-            from monitor.outputs.recording import Recorder
-
+        case RecordingOutput() | HistoryOutput():
             return Recorder(config)
         case NatsOutput():
             from monitor.cluster.output import StreamOutput

@@ -108,6 +108,17 @@ class Modal(Detector, tag="modal", kw_only=True):
             statistics, self._limits[modes], partial(self._diagnose, stays), warming, modes
         )
 
+    def expect(self, values: Array, missing: Mask | None) -> Array:
+        """In the mode that each row is said to be in, or fits best."""
+        modes, told = self._misfits(values).argmin(axis=1), self._told(values)
+        modes = modes if told is None else np.where(told == NO_MODE, modes, told)
+        expected = np.empty_like(values)
+        for mode in np.unique(modes).tolist():
+            own = modes == mode
+            rows = self._as_seen_by(mode, values[own], None if told is None else told[own])
+            expected[own] = self.members[mode].expect(rows, None if missing is None else missing[own])
+        return expected
+
     def _enter(self, memory: Memory, mode: int) -> None:
         memory.clear()
         memory.update(self.members[mode].start(), mode=np.array([float(mode)]))

@@ -7,7 +7,17 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.preprocess.outliers import LARGEST, Outliers, find_outliers, sorted_sample
-from monitor.records import RECORDED_ALARM, RECORDED_STOP, Array, Indices, Mask, Table, name_some, tag_key
+from monitor.records import (
+    RECORDED_ALARM,
+    RECORDED_NORMAL,
+    RECORDED_STOP,
+    Array,
+    Indices,
+    Mask,
+    Table,
+    name_some,
+    tag_key,
+)
 from monitor.stats.series import runs
 
 # A tag that lacks a larger share of its values is set aside.
@@ -89,7 +99,7 @@ def screen(
     for at, tag in enumerate(table.tags):
         if tag in targets:
             continue
-        if tag in (RECORDED_ALARM, RECORDED_STOP):
+        if tag in (RECORDED_ALARM, RECORDED_STOP, RECORDED_NORMAL):
             set_aside[tag] = "a flag of the recording"
         elif at in excluded:
             set_aside[tag] = "excluded"

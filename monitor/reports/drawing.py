@@ -24,8 +24,8 @@ from rich.cells import cell_len
 
 from monitor.records import Array
 from monitor.reports.page import Chart, Page
-from monitor.reports.thinning import peaks, spread
 from monitor.reports.timeline import Timeline, in_zone, rows_after_gaps
+from monitor.stats.thinning import peaks, spread
 
 BLUE, ORANGE, RED, GREY = "#1f6bb0", "#d9822b", "#c62828", "#6b7683"
 GREEN, PURPLE = "#2e7d32", "#6a3fb5"

@@ -9,7 +9,7 @@ from monitor.reports.analysis_sheets import analysis_headline, analysis_sheets, 
 from monitor.reports.drawing import BLUE, GREY, drawing
 from monitor.reports.names import short_names
 from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
-from monitor.reports.thinning import spread
+from monitor.stats.thinning import spread
 
 _MARKERS = "osD^v"
 _COLOURS = 10

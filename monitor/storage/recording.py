@@ -1,94 +1,168 @@
-"""One unit's recorded samples: a folder of Parquet files, bounded in age and size."""
+"""One unit's recording: a folder of Parquet files, its newest rows, and the models that scored them.
 
-import io
+Parquet cannot be appended to, and a small file costs as much to write as a large one. So rows go to the tail
+first, and from there into a file when they are many or old. The Parquet library loads only then.
+"""
+
+import logging
+import math
+import os
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
 
-import numpy as np
-import polars as pl
-
-from monitor.errors import TableError
-from monitor.records import RECORDED_ALARM, RECORDED_STOP, Array, Mask, tag_key
-from monitor.storage.atomic import atomic_write
+from monitor.baseline import Baseline
+from monitor.errors import ModelError, TableError
+from monitor.storage.model_file import read_model, write_model
+from monitor.storage.periods import PERIODS, Period, note_periods
+from monitor.storage.recorded import TAIL, Chunk, RecordedBlock, append_to_tail, blocks_of, joined, read_tail
 from monitor.times import to_datetime
 
-FORMAT_VERSION = 1
-_VERSION_KEY = "pcamon_recording"
-# Parquet cannot be appended to, so the newest file is written again until it is this large or old.
+log = logging.getLogger(__name__)
+
+_SAMPLES, _SUFFIX, _MODEL = "samples-", ".parquet", ".model-"
+# The newest file takes in further rows, until it is this large or old.
 _FILE_BYTES, _FILE_SECONDS = 1_000_000, 86400
+_MAX_FILE_BYTES = 16_000_000
+_TAIL_SECONDS = 3600
 # Retention removes whole files, so none may be more than this share of either bound.
 _FILE_SHARE = 0.1
-_PATTERN = "samples-*.parquet"
-
-
-class RecordedBlock(NamedTuple):
-    tags: list[str]
-    times: Array
-    values: Array
-    alarm: Mask
-    stopped: Mask
-
-
-def check_version(file: BinaryIO, path: Path) -> None:
-    """Refuse a recording in a format that this release does not know. Any other Parquet file passes."""
-    version = pl.read_parquet_metadata(file).get(_VERSION_KEY, str(FORMAT_VERSION))
-    if not version.isdecimal():
-        raise TableError(f"{path} is a damaged recording: its format version is {version[:40]!r}")
-    if int(version) > FORMAT_VERSION:
-        raise TableError(
-            f"{path} is a recording of format {version}, newer than the {FORMAT_VERSION} that this pcamon "
-            "reads; upgrade pcamon"
-        )
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
 
 
 class Recording:
-    def __init__(self, folder: Path, keep: float, max_bytes: float) -> None:
-        self._folder = folder
-        self._keep, self._max_bytes = keep, max_bytes
-        # The newest file while it may still grow: its tags, and when it was begun.
-        self._growing: tuple[list[str], float] | None = None
+    """One thread writes it. Any thread or process may read it meanwhile."""
+
+    def __init__(self, folder: Path, keep: float = math.inf, max_bytes: float = math.inf) -> None:
+        self.folder = folder
+        self.keep, self.max_bytes = keep, max_bytes
+        self._tail = folder / TAIL
+        # The tail's size and when it was begun. None where it may end in a torn chunk.
+        self._in_tail: tuple[int, float] | None = None
+
+    def append(self, chunks: list[Chunk], seal: bool) -> None:
+        """With `seal`, or once they are due, these and the tail's rows go into Parquet."""
+        state, self._in_tail, now = self._in_tail, None, time.monotonic()
+        if state is None:
+            self.folder.mkdir(0o750, parents=True, exist_ok=True)
+            seal = seal or (self._tail.exists() and self._tail.stat().st_size > 0)
+        size, began = state if state and state[0] else (0, now)
+        size += sum(chunk.nbytes for chunk in chunks)
+        large = size >= min(_FILE_BYTES, _FILE_SHARE * self.max_bytes)
+        if seal or large or now - began >= min(_TAIL_SECONDS, _FILE_SHARE * self.keep):
+            for block in blocks_of([*read_tail(self._tail), *chunks]):
+                self.add(block)
+            with suppress(FileNotFoundError):
+                os.truncate(self._tail, 0)
+            size = 0
+        elif chunks:
+            append_to_tail(self._tail, chunks)
+        self._in_tail = size, began
 
     def add(self, block: RecordedBlock) -> None:
-        micros = np.round(block.times * 1e6).astype(np.int64)
-        flags = {RECORDED_ALARM: block.alarm, RECORDED_STOP: block.stopped}
-        # Readers find the time by its type, so it gives way to a tag. They find the flags by name.
-        taken = {*map(tag_key, block.tags), *flags}
-        names = [_unused(tag, taken) if tag in flags else tag for tag in block.tags]
-        frame = pl.DataFrame(
-            [
-                pl.Series(_unused("time", taken), micros).cast(pl.Datetime("us", "UTC")),
-                *pl.from_numpy(block.values, names, orient="row").get_columns(),
-                *(pl.Series(name, flag, pl.UInt8) for name, flag in flags.items()),
-            ]
-        )
-        began = now = time.time()
-        if self._growing and self._growing[0] == block.tags:
-            young = now - self._growing[1] < min(_FILE_SECONDS, _FILE_SHARE * self._keep)
-            if young and self._path(self._growing[1]).exists():
-                began = self._growing[1]
-                frame = pl.concat([pl.read_parquet(self._path(began).read_bytes()), frame])
-        content = io.BytesIO()
-        frame.write_parquet(content, metadata={_VERSION_KEY: str(FORMAT_VERSION)})
-        self._folder.mkdir(0o750, parents=True, exist_ok=True)
-        with atomic_write(self._path(began)) as file:
-            size = file.write(content.getbuffer())
-        small = size < min(_FILE_BYTES, _FILE_SHARE * self._max_bytes)
-        self._growing = (block.tags, began) if small else None
+        """Write rows of one layout to Parquet, together with the newest file's if that is small."""
+        from monitor.storage.recording_file import write_file
 
-    def prune(self) -> None:
-        total, oldest = 0, time.time() - self._keep
-        for newer, path in enumerate(sorted(self._folder.glob(_PATTERN), reverse=True)):
-            status = path.stat()
-            total += status.st_size
-            if status.st_mtime < oldest or (newer and total > self._max_bytes):
-                path.unlink()
+        self.folder.mkdir(0o750, parents=True, exist_ok=True)
+        if grown := self._grown(block):
+            write_file(*grown)
+        else:
+            most = min(_MAX_FILE_BYTES, _FILE_SHARE * self.max_bytes)
+            step = math.ceil(len(block.times) / max(round(block.nbytes / most), 1))
+            for first in range(0, len(block.times), step):
+                name = f"{_SAMPLES}{to_datetime(time.time()):%Y%m%dT%H%M%S%fZ}{_SUFFIX}"
+                write_file(self.folder / name, block.take(slice(first, first + step)))
+        # Retention takes the oldest first, and these must outlast the rows.
+        for name in (_MODEL + block.layout.model, PERIODS):
+            with suppress(FileNotFoundError):
+                os.utime(self.folder / name)
 
-    def _path(self, began: float) -> Path:
-        return self._folder / _PATTERN.replace("*", f"{to_datetime(began):%Y%m%dT%H%M%S%fZ}")
+    def _grown(self, block: RecordedBlock) -> tuple[Path, RecordedBlock] | None:
+        from monitor.storage.recording_file import read_file
+
+        room = min(_FILE_BYTES, _FILE_SHARE * self.max_bytes) - block.nbytes
+        for path in self._files()[-1:] if room > 0 else []:
+            with suppress(FileNotFoundError, TableError, ValueError):
+                age = time.time() - datetime.strptime(path.stem, f"{_SAMPLES}%Y%m%dT%H%M%S%f%z").timestamp()
+                if age < min(_FILE_SECONDS, _FILE_SHARE * self.keep) and path.stat().st_size < room:
+                    earlier = read_file(path)
+                    if earlier.layout == block.layout and earlier.nbytes < _MAX_FILE_BYTES:
+                        return path, joined([earlier, block])
+        return None
+
+    def keep_model(self, model_id: str, baseline: Baseline) -> None:
+        """Expected values are worked out from it when they are asked for, which costs a sample nothing."""
+        path = self.folder / (_MODEL + model_id)
+        try:
+            os.utime(path)
+        except FileNotFoundError:
+            write_model(path, baseline)
+
+    def model(self, model_id: str) -> Baseline | None:
+        with suppress(ModelError):
+            baseline: Baseline = read_model(self.folder / (_MODEL + model_id), Baseline)[0]
+            return baseline
+        return None
+
+    def note(self, periods: Iterable[Period]) -> None:
+        self.folder.mkdir(0o750, parents=True, exist_ok=True)
+        note_periods(self.folder, periods, self.keep)
+
+    def blocks(self, start: float, end: float) -> Iterator[RecordedBlock]:
+        """The rows from `start` up to `end`, a file at a time. `joined` drops any that come twice."""
+        from monitor.storage.recording_file import read_file, span_of
+
+        # Read first: rows leave the tail only once they are in a file.
+        newest = read_tail(self._tail)
+        for path in self._files():
+            try:
+                first, last = span_of(path)
+                if first < end and last >= start:
+                    yield read_file(path).between(start, end)
+            except FileNotFoundError:
+                continue
+            except TableError as error:
+                log.warning("%s; the history goes without it", error)
+        yield from (block.between(start, end) for block in blocks_of(newest))
+
+    def _files(self) -> list[Path]:
+        return [self.folder / name for name in sorted(filter(_has_samples, _names_in(self.folder)))]
+
+
+def prune(folders: Iterable[Path], keep: float, max_bytes: float, share_of_disk: float = math.inf) -> None:
+    """Bound these recordings together, oldest file first. Files of other names are left alone.
+
+    They also take no more than that share of the room which the disk would have without them.
+    """
+    files, free = [], math.inf
+    for folder in folders:
+        for name in _names_in(folder):
+            if _has_samples(name) or name in (TAIL, PERIODS) or name.startswith((_MODEL, f".{_SAMPLES}")):
+                # Another worker may be at work in the folder.
+                with suppress(FileNotFoundError):
+                    status = os.stat(path := f"{folder}/{name}")
+                    files.append((status.st_mtime, not _has_samples(name), name, path, status.st_size))
+    if files and share_of_disk < math.inf:
+        with suppress(FileNotFoundError):
+            disk = os.statvfs(Path(files[0][3]).parent)
+            free = disk.f_bavail * disk.f_frsize
+        max_bytes = min(max_bytes, share_of_disk * (free + sum(file[-1] for file in files)))
+    total, oldest, some_kept = 0, time.time() - keep, False
+    for modified, _, name, path, size in sorted(files, reverse=True):
+        total += size
+        # Verdicts are small, and cannot be had again.
+        if modified < oldest or (some_kept and total > max_bytes and name != PERIODS):
+            Path(path).unlink(missing_ok=True)
+        some_kept = some_kept or _has_samples(name) or (name == TAIL and size > 0)
+
+
+def _has_samples(name: str) -> bool:
+    return name.startswith(_SAMPLES) and name.endswith(_SUFFIX)
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []

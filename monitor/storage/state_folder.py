@@ -57,7 +57,7 @@ def _make_private(folder: Path) -> None:
     """Its group keeps what it was given. A folder that has other uses too is not ours to close."""
     paths = [folder / name for name in _OWN_FILES]
     with suppress(OSError):
-        if {path.name for path in folder.iterdir()} <= {*_OWN_FILES, "recordings"}:
+        if {path.name for path in folder.iterdir()} <= {*_OWN_FILES, "recordings", "history"}:
             paths.append(folder)
         # SQLite gives its other files the journal's mode.
         (folder / JOURNAL).touch(0o640)

@@ -12,8 +12,10 @@ from typing import Any, BinaryIO, cast
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import name_some
-from monitor.storage.recording import check_version
+from monitor.records import RECORDED_NORMAL, name_some
+from monitor.storage.periods import judge, read_periods
+from monitor.storage.recorded import TAIL, RecordedBlock, blocks_of, read_tail
+from monitor.storage.recording_file import is_recording, read_file, samples_frame
 from monitor.tables.options import COLUMN_OPTIONS, NONE, ReadOptions, names_file
 from monitor.tables.sheet import RawSheet, numbered
 from monitor.tables.text import text_sheet
@@ -70,6 +72,8 @@ def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = [file for file in sorted(path.iterdir()) if file.is_file() and file.name[0] not in ".~"]
+    if (path / TAIL).is_file() and (path / TAIL).stat().st_size:
+        files.append(path / TAIL)
     if not files:
         raise TableError(f"{path} is a folder with no files in it")
     return files
@@ -92,6 +96,9 @@ def _open(path: Path, options: ReadOptions, report: Callable[[int], None], befor
             raise unreadable(error) from error
 
     try:
+        if path.name == TAIL:
+            yield from (_recorded_sheet(block, path) for block in blocks_of(read_tail(path)))
+            return
         with path.open("rb") as file:
             sheet = _sheet(file, path, options)
             sheet.blocks = watched(sheet.blocks, file)
@@ -103,8 +110,7 @@ def _open(path: Path, options: ReadOptions, report: Callable[[int], None], befor
 def _sheet(file: io.BufferedReader, path: Path, options: ReadOptions) -> RawSheet:
     magic = file.peek(4)[:4]
     if magic == b"PAR1":
-        check_version(file, path)
-        return _parquet_sheet(path)
+        return _recorded_sheet(read_file(path), path) if is_recording(file, path) else _parquet_sheet(path)
     if magic in _WORKBOOKS:
         from monitor.tables.workbook import workbook_sheet
 
@@ -115,6 +121,16 @@ def _sheet(file: io.BufferedReader, path: Path, options: ReadOptions) -> RawShee
         return markup_sheet(file, str(path), options)
     stream = cast(BinaryIO, gzip.GzipFile(fileobj=file)) if magic.startswith(b"\x1f\x8b") else file
     return text_sheet(stream, str(path), path.stat().st_size, options)
+
+
+def _recorded_sheet(block: RecordedBlock, path: Path) -> RawSheet:
+    """Its samples, flagged by all that is known of them by now."""
+    periods = read_periods(path.parent)
+    abnormal, normal = judge(block, periods)
+    vouched = {RECORDED_NORMAL: normal} if any(it.verdict == "false" for it in periods) else {}
+    frame = samples_frame(block._replace(alarm=abnormal), vouched)
+    names = [tidy(name) for name in frame.columns]
+    return RawSheet(str(path), names, iter([numbered(frame)]), n_rows=len(frame), decorated=False)
 
 
 def _parquet_sheet(path: Path) -> RawSheet:

@@ -12,7 +12,7 @@ from monitor.preprocess.gaps import segment_numbers
 from monitor.preprocess.imputation import draw_missing
 from monitor.preprocess.rows import Rows, TagValues
 from monitor.preprocess.screening import MAX_MISSING, ColumnProfile, count_missing, profile, screen
-from monitor.records import RECORDED_ALARM, RECORDED_STOP, Array, Indices, Table
+from monitor.records import RECORDED_ALARM, RECORDED_NORMAL, RECORDED_STOP, Array, Indices, Table
 from monitor.times import format_duration, sampling_period, to_samples
 from monitor.training.forecast import longest_delay
 
@@ -41,6 +41,8 @@ class TrainingData:
     set_aside: dict[str, str]
     rows_left_out: dict[str, int]
     notes: list[str]
+    # Rows of the table that an operator has called normal, however they look.
+    vouched: Indices
 
 
 def select_data(table: Table, settings: Settings, min_rows: int) -> TrainingData:
@@ -66,6 +68,9 @@ def select_data(table: Table, settings: Settings, min_rows: int) -> TrainingData
     left_out["with a missing value" if drop else "mostly missing"] = int((~usable).sum())
     _require_rows(int(usable.sum()), min_rows, left_out)
     outliers, routine = _outlying(columns.values(), numbers)
+    vouched = numbers[:0]
+    if RECORDED_NORMAL in table.tags:
+        vouched = numbers[usable & (table.values[numbers, table.tags.index(RECORDED_NORMAL)] == 1)]
     cells = [
         numbers[column.missing[usable[column.missing]]] * len(columns) + tag
         for tag, column in enumerate(columns.values())
@@ -93,7 +98,8 @@ def select_data(table: Table, settings: Settings, min_rows: int) -> TrainingData
         running=running,
         set_aside=set_aside,
         rows_left_out={reason: count for reason, count in left_out.items() if count},
-        notes=[*table.notes, *_clock_notes(table.times, period)],
+        notes=[*table.notes, *_clock_notes(table.times, period), *_vouched_notes(vouched)],
+        vouched=vouched,
     )
 
 
@@ -147,6 +153,11 @@ def _require_rows(count: int, min_count: int, left_out: dict[str, int]) -> None:
         reasons = "".join(f"; {rows} were left out as {why}" for why, rows in left_out.items() if rows)
         cure = "use --gaps fill" if left_out.get("with a missing value") else "give a longer period"
         raise InputError(f"training needs at least {min_count} rows and has {count}{reasons}; {cure}")
+
+
+def _vouched_notes(vouched: Indices) -> list[str]:
+    note = f"{len(vouched)} rows were learned because an operator called them normal."
+    return [note] if len(vouched) else []
 
 
 def _clock_notes(times: Array | None, period: float | None) -> list[str]:

@@ -46,7 +46,7 @@ def fit_single(
 def _without_upsets(data: TrainingData, table: Table, is_last: bool, new_normal: bool) -> _Steady:
     """Also adds them to the notes and counts of `data`."""
     rows, end = data.rows, len(table.values)
-    upset = find_upsets(rows, data.outliers, data.routine)
+    upset = find_upsets(rows, data.outliers, data.routine) & ~np.isin(rows.numbers, data.vouched)
     if is_last and (last := unfinished(upset)):
         first = int(rows.numbers[-last])
         since = f"row {first + 1}" if table.times is None else format_time(table.times[first])

@@ -16,6 +16,7 @@ from monitor.web.guard import guard_requests
 from monitor.web.incidents import incident_api
 from monitor.web.metrics import metrics_page
 from monitor.web.status import status_page
+from monitor.web.trend import trend_api
 
 _LARGEST_REQUEST = 64 * 1024
 _MAX_CONNECTIONS = 500
@@ -82,6 +83,7 @@ def _make_app(service: Service) -> Flask:
     guard_requests(app, service)
     app.register_blueprint(alarm_api(service))
     app.register_blueprint(incident_api(service))
+    app.register_blueprint(trend_api(service))
     app.register_blueprint(metrics_page(service))
     app.register_blueprint(status_page(service))
 

@@ -30,3 +30,8 @@ def spread(x: Array, y: Array, most: int) -> Indices:
         rows = rows[np.unique(across * (cells + 1) + up, return_index=True)[1]]
         cells = cells * 3 // 4
     return rows
+
+
+def shared_peaks(series: Array, buckets: int) -> Indices:
+    """The rows to keep of columns that share one axis: the first, the last, and each column's peaks."""
+    return np.unique(np.concatenate([[0, len(series) - 1], *(peaks(it, buckets) for it in series.T)]))

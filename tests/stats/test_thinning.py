@@ -1,6 +1,6 @@
 import numpy as np
 
-from monitor.reports.thinning import peaks, spread
+from monitor.stats.thinning import peaks, spread
 
 
 def test_a_long_series_keeps_its_peaks_and_its_gaps():
