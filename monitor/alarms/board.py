@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from monitor.alarms.events import Event, Finding, Priority, State, Verdict
+from monitor.alarms.events import Event, Finding, Priority, Resemblance, State, Verdict
 from monitor.errors import InputError
 from monitor.times import to_datetime
 
@@ -58,6 +58,8 @@ class Board:
             state = NEXT.get((state, "trip" if finding.active else "clear"), state)
         word = "updated" if state == "shelved" or not flipped else "raised" if finding.active else "cleared"
         operator = {} if state == "shelved" else {"by": None, "reason": None}
+        if flipped and finding.active:
+            old = replace(old, fault=finding.fault, fault_similarity=None, fault_note=None)
         onset = old.onset
         if finding.active and (flipped or finding.onset is not None):
             onset = to_datetime(finding.time if finding.onset is None else finding.onset)
@@ -83,6 +85,15 @@ class Board:
         old = self._current(alarm)
         if event_id != old.id and not (old.state == "normal" and event_id == self.ended.get(alarm, old).id):
             raise RefusedError(f"{self.unit} {alarm} has changed since you saw it, and is now {old.state}")
+
+    def recognise(self, alarm: str, resemblance: Resemblance, time: float) -> Event:
+        """A name asks for no attention, so the alarm's state stays as it is."""
+        old = self._current(alarm)
+        old = replace(
+            old, fault=resemblance.fault, fault_similarity=resemblance.similarity, fault_note=resemblance.note
+        )
+        operator = {} if old.state == "shelved" else {"by": None, "reason": None}
+        return self._record(old, "updated", old.state, time, **operator)
 
     def acknowledge(
         self, alarm: str, by: str, reason: str | None, now: float, verdict: Verdict | None = None

@@ -9,6 +9,8 @@ State = Literal["normal", "unacknowledged", "acknowledged", "returned-unacknowle
 Priority = Literal["low", "medium", "high", "urgent"]
 Severity = Literal["minor", "major", "critical"]
 Verdict = Literal["false", "real"]
+# In place of a fault's name, where an alarm resembles none that is known.
+UNKNOWN = "unknown"
 
 
 class Statistic(msgspec.Struct, frozen=True):
@@ -41,6 +43,14 @@ class Suspect(msgspec.Struct, frozen=True, omit_defaults=True):
         return f"{self.tag} is {amount} {'higher' if self.offset > 0 else 'lower'} than expected"
 
 
+class Resemblance(msgspec.Struct, frozen=True):
+    """The known fault that a process alarm looks like."""
+
+    fault: str = UNKNOWN
+    similarity: float | None = None
+    note: str | None = None
+
+
 class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     """One change to one alarm. An alarm's latest event is also its present state."""
 
@@ -65,6 +75,10 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     ended: datetime | None = None
     # When the change behind it began, dated back from the alarm.
     onset: datetime | None = None
+    # Of a process alarm whose unit has a library: the known fault that it resembles, or `unknown`.
+    fault: str | None = None
+    fault_similarity: float | None = None
+    fault_note: str | None = None
     # The operator behind an acknowledgement or a shelf, their reason, and the shelf's end.
     by: str | None = None
     reason: str | None = None
@@ -80,6 +94,11 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
         """The alarm's name, less any target: `soft_sensor` for `soft_sensor:Kappa`."""
         return self.alarm.partition(":")[0]
 
+    @property
+    def resembles(self) -> str | None:
+        """In words. It is never more than a likeness."""
+        return None if self.fault in (None, UNKNOWN) else f"resembles: {self.fault}"
+
     def summary(self) -> str:
         """The event in one line, for people."""
         actor = f" by {self.by}" if self.by else ""
@@ -88,7 +107,7 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
         detail = (
             self.reason
             if self.event in ("acknowledged", "shelved", "unshelved", "accepted")
-            else self.message
+            else "; ".join(filter(None, [self.message, self.resembles]))
         )
         return f"{self.unit} {self.alarm} {self.event}{actor}".lstrip() + (f": {detail}" if detail else "")
 
@@ -107,6 +126,8 @@ class Finding(msgspec.Struct, frozen=True):
     # Whether an alarm that is already active should ask for attention again.
     worse: bool = False
     onset: float | None = None
+    # What an alarm that rises is said to resemble.
+    fault: str | None = None
 
 
 def severity_of(ratio: float) -> Severity:

@@ -23,6 +23,7 @@ COMMANDS = {
     "replay": "Publish files as live samples, once the daemon is listening.",
     "alarms": "Work with a running daemon's alarms.",
     "incidents": "List a running daemon's incidents, and acknowledge one.",
+    "faults": "Keep named episodes of faults, so that alarms say which they resemble.",
     "keys": "Make a CURVE key pair for ZeroMQ: NAME.key and NAME.key_secret.",
     "analyze": "Find a table's components, factors or discriminants, and rank its rows.",
     "regress": "Fit a soft sensor: predict lab values from the other tags.",

@@ -67,5 +67,7 @@ def _episode_row(episode: dict[str, Any]) -> list[str]:
     suspects = episode["message"]
     if episode["alarm"] == "process":
         suspects = ", ".join(f"{suspect.tag} ({suspect.share:.0%})" for suspect in episode["suspects"])
+    if episode["fault_similarity"] is not None:
+        suspects += f"; resembles: {episode['fault']} ({episode['fault_similarity']:.2f})"
     start = episode["start"] or f"row {episode['first_row']}"
     return [episode["alarm"], start, length + ("" if episode["cleared"] else ", to the end"), suspects]

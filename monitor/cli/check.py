@@ -35,6 +35,9 @@ def command(config: Path) -> None:
             for spec in specs
         ),
     )
+    for spec in specs:
+        for reason in spec.faults.set_aside if spec.faults else ():
+            click.echo(printable(f"warning: unit {spec.name}: {reason}"), err=True)
     click.echo(printable(f"{config} is valid"))
 
 

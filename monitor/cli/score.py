@@ -14,7 +14,9 @@ from monitor.cli.sheets import protect
 from monitor.cli.sources import sources
 from monitor.engine.backtest import Backtest, backtest
 from monitor.errors import InputError
+from monitor.faults.recogniser import Recogniser
 from monitor.soft_sensors import SoftSensor
+from monitor.storage.fault_library import read_library
 from monitor.storage.model_file import read_model
 from monitor.tables import ReadOptions, write_csv
 
@@ -27,6 +29,7 @@ from monitor.tables import ReadOptions, write_csv
 @data_argument
 @click.option("-o", "--output", type=FILE, metavar="OUT.csv", help="Where the rows go.  [default: stdout]")
 @click.option("--labels", metavar="COLUMN", help="A column with 0 on normal rows and 1 on faulty ones.")
+@click.option("--faults", type=FILE, metavar="LIBRARY", help="Say which known fault each alarm resembles.")
 @turnaround_option
 @report_option
 @json_option
@@ -36,25 +39,29 @@ def command(
     data: tuple[Path, ...],
     output: Path | None,
     labels: str | None,
+    faults: Path | None,
     lab_turnaround: str | None,
     report: Path | None,
     as_json: bool,
     reading: ReadOptions,
 ) -> None:
-    protect([model, *data], [output, report])
+    protect([model, faults, *data], [output, report])
     content, model_id = read_model(model, Baseline | SoftSensor)
     table = read(data, reading.with_text(*content.texts) if isinstance(content, Baseline) else reading)
     summary: dict[str, Any] = {"model": model_id, "rows": len(table.values), "notes": table.notes}
     result = None
     if isinstance(content, SoftSensor):
-        if labels:
-            raise InputError("--labels goes with a monitor, and this model is a soft sensor")
+        if labels or faults:
+            option = "--labels" if labels else "--faults"
+            raise InputError(f"{option} goes with a monitor, and this model is a soft sensor")
         columns, summary["lab"] = predictions(content, table, lab_turnaround, report)
     else:
         if lab_turnaround:
             raise InputError("--lab-turnaround goes with a soft sensor, and this model is a monitor")
         known = table.arranged([labels])[:, 0] if labels else None
-        result = backtest(content, model_id, table)
+        recogniser = Recogniser.of(read_library(faults), content) if faults else None
+        table.notes.extend(recogniser.set_aside if recogniser else ())
+        result = backtest(content, model_id, table, faults=recogniser)
         columns = _columns(result)
         summary |= summarise(result, None if known is None else result.detection(known))
         if report:
@@ -74,5 +81,5 @@ def command(
 
 
 def _columns(result: Backtest) -> dict[str, Any]:
-    columns = result.scores.columns()
+    columns = result.scores.columns() | ({"fault": result.faults} if result.spec.faults else {})
     return {name: values.view("u1") if values.dtype == bool else values for name, values in columns.items()}

@@ -15,8 +15,10 @@ from monitor.baseline import Baseline
 from monitor.config.fields import ConfigSection, Duration
 from monitor.engine.spec import HAND_OVER_AFTER, LATE_AFTER, STALE_AFTER, UnitSpec
 from monitor.errors import ConfigError, InputError
+from monitor.faults.recogniser import Recogniser
 from monitor.soft_sensors import SoftSensor
 from monitor.soft_sensors.lab import lab_delay_seconds
+from monitor.storage.fault_library import read_library
 from monitor.storage.model_file import read_model
 from monitor.times import format_duration, parse_duration, to_samples
 
@@ -44,6 +46,8 @@ class UnitConfig(ConfigSection):
     late_after: Duration = Duration(LATE_AFTER)
     running: tuple[str, ...] | str | None = None
     settle: int | str | None = None
+    # The library of known faults. It is empty until the file is there.
+    faults: Path | None = None
     soft_sensors: tuple[Path, ...] = ()
     # In place of the soft sensors' own.
     lab_delay: str | float | None = None
@@ -99,6 +103,9 @@ def _load_spec(name: str, config: UnitConfig) -> UnitSpec:
         hand_over_after=_hand_over_after(config.hand_over_after),
         max_age=config.max_age,
         late_after=config.late_after,
+        faults=Recogniser.of(read_library(config.faults, absent_is_empty=True), baseline)
+        if config.faults
+        else None,
     )
     _check_fit(spec)
     return spec

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from monitor.cluster.shard import EVERY_UNIT, Shard
+from monitor.daemon.libraries import follow_libraries
 from monitor.daemon.logs import log
 from monitor.daemon.mailbox import Mailbox
 from monitor.daemon.notify import notify
@@ -26,6 +27,7 @@ def run_daemon(path: Path, signals: Signals, shard: Shard = EVERY_UNIT, listen: 
         daemon = open_daemon(plan, mailbox, stack)
         WebServer(daemon).start()
         serve_reloads(signals.reloads, load, daemon, mailbox)
+        follow_libraries(daemon, mailbox)
         served = "1 unit" if len(plan.specs) == 1 else f"{len(plan.specs)} units"
         log.info("serving %s; status at http://%s/", served, config.http.listen)
         del plan

@@ -59,6 +59,10 @@ class Classic(Detector, tag="classic", kw_only=True):
         return Diagnosis(contributions, self.means + expected * self._units, ratios)
 
     @cached_property
+    def precision(self) -> Array:
+        return self._precision.matrix / np.outer(self._units, self._units)
+
+    @cached_property
     def _units(self) -> Array:
         """What each tag is divided by before it meets the loadings."""
         return self.stds

@@ -27,10 +27,6 @@ class Factor(Classic, tag="factor", kw_only=True):
         self._check("sensor_noise", self.means.size, positive=True)
 
     @cached_property
-    def precision(self) -> Array:
-        return self._precision.matrix / np.outer(self._units, self._units)
-
-    @cached_property
     def _units(self) -> Array:
         units: Array = self.stds * np.sqrt(self.sensor_noise)
         return units

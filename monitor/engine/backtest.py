@@ -1,11 +1,12 @@
 """A table through the daemon's engine, and what came of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.alarms.events import Event, Severity, Suspect
 from monitor.baseline import Baseline
@@ -15,6 +16,7 @@ from monitor.engine.state import UnitState
 from monitor.engine.unit import Unit
 from monitor.engine.watchers.process import HANDED_OVER
 from monitor.engine.watchers.sensor import fault_of
+from monitor.faults.recogniser import Recogniser
 from monitor.preprocess.gaps import after_gaps
 from monitor.records import Array, Arrivals, Mask, Table
 from monitor.stats.series import runs
@@ -44,6 +46,10 @@ class Episode(msgspec.Struct):
     later_suspects: list[Suspect] = []
     # Whether it ended as a drift alarm took over.
     handed_over: bool = False
+    # The known fault that it last resembled, or `unknown`. None with no library.
+    fault: str | None = None
+    fault_similarity: float | None = None
+    fault_note: str | None = None
 
     @property
     def span(self) -> slice:
@@ -93,6 +99,14 @@ class Backtest:
         return [episode for episode in self.episodes if episode.alarm == "process"]
 
     @property
+    def faults(self) -> NDArray[np.object_]:
+        """For each row, what the process alarm was then said to resemble. None while there is no alarm."""
+        events = [event for event in self.events if event.alarm == "process"]
+        names = np.array([None, *(event.fault if event.active else None for event in events)], object)
+        clock = _clock(self.spec.baseline, self.times, len(self.values))
+        return names[np.searchsorted([event.time.timestamp() - 1e-6 for event in events], clock)]
+
+    @property
     def share_exceeded(self) -> float | None:
         """Of the rows that could be scored."""
         scored = np.count_nonzero(self.scores.scored)
@@ -128,13 +142,16 @@ class Backtest:
         )
 
 
-def backtest(baseline: Baseline, model_id: str, table: Table, unit_name: str = "backtest") -> Backtest:
-    spec = UnitSpec.of(baseline, unit_name, model_id)
+def backtest(
+    baseline: Baseline,
+    model_id: str,
+    table: Table,
+    unit_name: str = "backtest",
+    faults: Recogniser | None = None,
+) -> Backtest:
+    spec = replace(UnitSpec.of(baseline, unit_name, model_id), faults=faults)
     values = table.arranged(spec.tags, optional=baseline.constants)
-    # Rows without times are taken to be a period apart.
-    times = table.times
-    if times is None:
-        times = np.arange(len(values), dtype=np.float64) * (baseline.period or NOMINAL_PERIOD)
+    times = _clock(baseline, table.times, len(values))
     unit = Unit(spec, UnitState(), Now(0, 0))
     events: list[Event] = []
 
@@ -157,6 +174,11 @@ def backtest(baseline: Baseline, model_id: str, table: Table, unit_name: str = "
     episodes = _episodes(events, times, timed=table.times is not None)
     _add_peaks([episode for episode in episodes if episode.alarm == "process"], scores, spec.rule.on_delay)
     return Backtest(spec, values, table.times, scores, events, episodes, _sensor_spells(events, times))
+
+
+def _clock(baseline: Baseline, times: Array | None, rows: int) -> Array:
+    """Rows without times are taken to be a period apart."""
+    return np.arange(rows, dtype=np.float64) * (baseline.period or NOMINAL_PERIOD) if times is None else times
 
 
 def _episodes(events: list[Event], times: Array, timed: bool) -> list[Episode]:
@@ -191,6 +213,9 @@ def _episodes(events: list[Event], times: Array, timed: bool) -> list[Episode]:
             episode.cleared, episode.rows = True, row + 1 - episode.first_row
             episode.seconds = None if episode.start is None else time - episode.start
             episode.handed_over = event.message == HANDED_OVER
+        if event.fault and (latest := running.get(event.alarm)):
+            latest.fault, latest.fault_note = event.fault, event.fault_note
+            latest.fault_similarity = event.fault_similarity
     return episodes
 
 

@@ -372,7 +372,8 @@ class ProcessCondition:
         onset: float | None = None,
     ) -> Change:
         statistics = named_statistics(view.reading, self._detector.statistics, row - view.first)
-        return Change("process", row, active, (suspects or [])[:SUSPECTS_NAMED], onset, statistics)
+        named, offsets = (suspects or [])[:SUSPECTS_NAMED], view.levels.offsets if view.levels else None
+        return Change("process", row, active, named, onset, statistics, offsets=offsets)
 
 
 def _seconds(moment: datetime | None) -> float:

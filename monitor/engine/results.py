@@ -37,6 +37,8 @@ class Change(NamedTuple):
     # Whether further tags have joined an alarm that was active.
     joined: bool = False
     handed_over: bool = False
+    # How far those levels are from the trained ones.
+    offsets: Array | None = None
 
 
 class Estimate(NamedTuple):

@@ -7,6 +7,7 @@ from monitor.alarms.delay import AlarmRule
 from monitor.alarms.events import Priority
 from monitor.alarms.running import Running
 from monitor.baseline import Baseline
+from monitor.faults.recogniser import Recogniser
 from monitor.records import Array, TagIndex
 from monitor.soft_sensors import SoftSensor
 
@@ -43,6 +44,7 @@ class UnitSpec:
     late_after: float = LATE_AFTER
     # By model id.
     soft_sensors: dict[str, SoftSensor] = field(default_factory=dict)
+    faults: Recogniser | None = None
     # Units of one area share incidents. An alarm joins one that ended within these seconds.
     area: str | None = None
     join_within: float | None = None

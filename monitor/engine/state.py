@@ -8,6 +8,7 @@ from monitor.alarms.events import Event, Suspect
 from monitor.alarms.load import AlarmLoad
 from monitor.engine.ingest.feed import FeedState
 from monitor.engine.ingest.order import Position
+from monitor.engine.recognition import RecognitionState
 from monitor.engine.scorer import ScorerState
 from monitor.engine.watchers import WATCHERS
 
@@ -24,6 +25,7 @@ class EngineState(msgspec.Struct, kw_only=True):
     scorer: ScorerState
     feed: FeedState = msgspec.field(default_factory=FeedState)
     watchers: WatcherStates = msgspec.field(default_factory=WatcherStates)
+    recognition: RecognitionState | None = None
 
 
 class IncidentPart(msgspec.Struct):

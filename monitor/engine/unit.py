@@ -1,5 +1,6 @@
 """One unit of plant: samples and the time go in, alarm events come out."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from monitor.alarms.board import Board
 from monitor.alarms.events import Event, Finding, Priority, severity_of
 from monitor.engine.gauges import Counts, Gauges
 from monitor.engine.ingest.feed import Feed, Reception
+from monitor.engine.recognition import Recognition, RecognitionState, recognise
 from monitor.engine.results import ScoredBlock
 from monitor.engine.scorer import Scorer, ScorerState
 from monitor.engine.spec import UnitSpec
@@ -36,6 +38,8 @@ class Unit:
     def __init__(self, spec: UnitSpec, state: UnitState, now: Now) -> None:
         self.spec = spec
         self.state = state
+        # Its library may change while the unit runs.
+        self.recogniser = spec.faults
         self._kinds = [kind for kind in WATCHERS if not spec.whole_area or kind.kind in _OF_WHOLE_AREA]
         # Every alarm that the unit can raise.
         self.priorities: dict[str, Priority] = {
@@ -61,6 +65,8 @@ class Unit:
         engine = state.engine or self._start_afresh(same_model=False)
         self._scorer = Scorer(spec, engine.scorer)
         self._feed = Feed(spec, engine.feed, self.reception, self.gauges.counts)
+        if not spec.faults:
+            engine.recognition = None
         self._watchers: list[Watcher[Any]] = []
         for kind in self._kinds:
             if kind.alarms(spec):
@@ -196,11 +202,23 @@ class Unit:
             message = f"the process alarm is {'suppressed by design' if block.stopped else 'in service'}"
             self._unpublished.append(self.board.notice("operation", word, message, times.item(0)))
         self.gauges.note(block, times.item(-1))
-        if findings:
-            self._report(sorted(findings, key=lambda finding: finding.time))
+        named = self._recognise(block, times) if block.was_active or block.changes else ()
+        if findings or named:
+            changes: list[Finding | Recognition] = [*findings, *named]
+            self._report(sorted(changes, key=lambda change: change.time))
 
-    def _report(self, findings: list[Finding]) -> None:
+    def _recognise(self, block: ScoredBlock, times: Array) -> list[Recognition]:
+        if not (self.recogniser and (engine := self.state.engine)):
+            return []
+        before = engine.recognition or RecognitionState.of(self.state.active_alarms.get("process"))
+        engine.recognition, named = recognise(self.recogniser, before, block, times)
+        return named
+
+    def _report(self, findings: Sequence[Finding | Recognition]) -> None:
         for finding in findings:
+            if isinstance(finding, Recognition):
+                self._unpublished.append(self.board.recognise("process", finding.resemblance, finding.time))
+                continue
             event = self.board.apply(finding)
             self.gauges.counts.raised[event.alarm] += event.event == "raised"
             self._unpublished.append(event)

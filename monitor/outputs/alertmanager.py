@@ -169,6 +169,13 @@ class Alertmanager(RetryingOutput):
         }
         if event.severity:
             annotations["severity"] = event.severity
+        if event.fault:
+            annotations["fault"] = event.fault
+        if event.resembles:
+            annotations["summary"] += f"; {event.resembles}"
+            annotations["fault_similarity"] = f"{event.fault_similarity:.2f}"
+        if event.fault_note:
+            annotations["fault_note"] = event.fault_note
         if event.suspects:
             annotations["suspects"] = name_some([_describe(suspect) for suspect in event.suspects])
         # An alarm's own times are sample times, which may be ahead of the clock.

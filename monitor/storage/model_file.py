@@ -1,9 +1,7 @@
-"""The model file: a magic word, a format version, a SHA-256, and MessagePack."""
+"""The model file, and the migration of its earlier versions."""
 
 import hashlib
 import os
-import struct
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,11 +10,12 @@ import numpy as np
 from monitor import codec
 from monitor.errors import ModelError
 from monitor.records import Array
-from monitor.storage.atomic import atomic_write
+from monitor.storage.sealed import DECODE_ERRORS, SealedFormat
 
 FORMAT_VERSION = 2
-_MAGIC = b"PCAMON"
-_HEADER = struct.Struct("<6sH32s")
+_FORMAT = SealedFormat(
+    b"PCAMON", FORMAT_VERSION, "model", "pcamon train", "restore it or train again", ModelError
+)
 
 
 def model_id(content: msgspec.Struct) -> str:
@@ -25,32 +24,15 @@ def model_id(content: msgspec.Struct) -> str:
 
 
 def write_model(path: str | os.PathLike[str], content: msgspec.Struct) -> None:
-    body = codec.encode(content)
-    with atomic_write(path) as file:
-        file.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, hashlib.sha256(body).digest()) + body)
+    _FORMAT.write(path, content)
 
 
 def read_model(path: str | os.PathLike[str], kind: Any) -> tuple[Any, str]:
     """The content, which must be of the struct type or union `kind`, and the model's id."""
-    try:
-        with Path(path).open("rb") as file:
-            header = file.read(_HEADER.size)
-            if len(header) < _HEADER.size or not header.startswith(_MAGIC):
-                raise ModelError(f"{path} is not a pcamon model; make one with `pcamon train`")
-            body = file.read()
-    except OSError as error:
-        raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
-    _, version, checksum = _HEADER.unpack(header)
-    if version > FORMAT_VERSION:
-        raise ModelError(
-            f"{path} has model format {version}, newer than the {FORMAT_VERSION} that this pcamon reads; "
-            "upgrade pcamon"
-        )
-    if version < 1 or hashlib.sha256(body).digest() != checksum:
-        raise ModelError(f"{path} is damaged: its checksum does not match; restore it or train again")
+    body, version, checksum = _FORMAT.read(path)
     try:
         return codec.decode(_from_version_1(body) if version == 1 else body, kind), checksum.hex()[:8]
-    except (msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except DECODE_ERRORS as error:
         if "`$.kind`" in str(error):
             raise ModelError(
                 f"{path} is the wrong kind of model here: `pcamon train` makes monitors, "

@@ -26,6 +26,7 @@ FAMILIES = {
     "alarm_active": "1 while the alarm's condition holds, shelved or not.",
     "alarm_state": "1 for the state of an alarm that is not normal.",
     "alarms_raised_total": "Times that the alarm was raised.",
+    "fault_similarity_ratio": "How like the active process alarm is to the known fault that it resembles.",
     "suspect_share_ratio": "A suspect tag's share of the blame.",
     "suspect_value": "What a suspect tag reads, in its own units.",
     "suspect_expected": "What the model expects a suspect tag to read.",
@@ -91,6 +92,10 @@ def _add_alarms(page: Exposition, unit: str, snapshot: Snapshot, figures: Figure
         page.add("alarms_raised_total", labels, figures.counts.raised.get(alarm, 0))
         if event:
             page.add("alarm_state", f"{labels},{label('state', event.state)}", 1)
+            if event.active and event.fault and event.fault_similarity is not None:
+                page.add(
+                    "fault_similarity_ratio", f"{unit},{label('fault', event.fault)}", event.fault_similarity
+                )
 
 
 def _add_model(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures) -> None:

@@ -1,6 +1,6 @@
 """The `process` alarm, put into words. The scorer decides its condition, since every interface gives that."""
 
-from monitor.alarms.events import Finding, severity_of
+from monitor.alarms.events import UNKNOWN, Finding, severity_of
 from monitor.engine.results import Change, ScoredBlock
 from monitor.engine.spec import UnitSpec
 from monitor.engine.watchers.base import Active, Stateless, Watcher
@@ -17,10 +17,14 @@ class Process(Watcher[Stateless]):
         return Stateless()
 
     def on_block(self, block: ScoredBlock, times: Array) -> list[Finding]:
-        return [_finding(block, it, times.item(it.row)) for it in block.changes if it.alarm == self.kind]
+        return [
+            _finding(self.spec, block, it, times.item(it.row))
+            for it in block.changes
+            if it.alarm == self.kind
+        ]
 
 
-def _finding(block: ScoredBlock, change: Change, time: float) -> Finding:
+def _finding(spec: UnitSpec, block: ScoredBlock, change: Change, time: float) -> Finding:
     statistics, mode = change.statistics or block.statistics(change.row), block.mode(change.row)
     if not change.active:
         message = "back within its limits"
@@ -44,4 +48,5 @@ def _finding(block: ScoredBlock, change: Change, time: float) -> Finding:
         mode,
         change.joined,
         change.onset,
+        UNKNOWN if spec.faults else None,
     )
