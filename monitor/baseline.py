@@ -9,14 +9,17 @@ from msgspec.structs import force_setattr
 
 from monitor.alarms.delay import AlarmRule
 from monitor.alarms.running import Running
+from monitor.batch.detector import BatchDetector
 from monitor.detectors import AnyDetector
 from monitor.detectors.modal import Modal
 from monitor.errors import InputError
-from monitor.records import Array, TagIndex
+from monitor.records import Array, TagIndex, tag_key
 from monitor.stats.components import parse_rule
 from monitor.times import parse_duration
 
 MAX_MODES = 20
+# The share of good batches that raise no alarm, unless another is asked for.
+BATCH_CONFIDENCE = 0.95
 # The longest hold of a tag that may rest for as long as a mode lasts.
 ENDLESS_HOLD = 1e12
 
@@ -39,6 +42,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     # A number or "auto". With neither this nor a mode tag, modes are told apart only where they are plain.
     modes: int | str | None = None
     mode_tag: str | None = None
+    # The columns that name each row's batch and its phase.
+    batch: str | None = None
+    phase: str | None = None
 
     def __post_init__(self) -> None:
         """Check each option and give it its one spelling."""
@@ -67,6 +73,19 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             force_setattr(self, "modes", _parse_modes(self.modes))
         if self.mode_tag is not None:
             force_setattr(self, "mode_tag", str(self.mode_tag))
+        if self.batch is not None:
+            self._check_batch_options()
+        elif self.phase is not None:
+            raise InputError("a phase is part of a batch; also give batch, the column that names it")
+
+    def _check_batch_options(self) -> None:
+        plain = Settings()
+        for name in ("method", "components", "limits", "gaps", "running", "modes", "mode_tag"):
+            if getattr(self, name) not in (getattr(plain, name), "batch"):
+                raise InputError(f"{name} is for a continuous unit; leave it out when giving batch")
+        if self.phase is not None and tag_key(self.phase) == tag_key(str(self.batch)):
+            raise InputError(f"{self.phase} cannot name both the batch and its phase")
+        force_setattr(self, "method", "batch")
 
 
 def _parse_modes(given: int | str) -> int | str:
@@ -98,6 +117,17 @@ class ModeSummary(msgspec.Struct, frozen=True):
     distinguishing_tags: list[str] = msgspec.field(name="marks")
 
 
+class BatchSummary(msgspec.Struct, frozen=True):
+    """One batch of the training data."""
+
+    name: str
+    samples: int
+    # Its worst lasting statistic over the limit, under a model that had not seen it.
+    peak: float
+    # Why it was set aside, if it was.
+    unusual: str | None = None
+
+
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """What training did, for people to read. Scoring needs none of it."""
 
@@ -125,6 +155,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     # Whether the data was too short to confirm those two.
     too_short: bool = False
     notes: list[str] = []
+    # For a model of batches, whose `false_rate` is a share of them.
+    batches: list[BatchSummary] = []
 
     @property
     def components(self) -> int:
@@ -141,7 +173,7 @@ class Baseline(msgspec.Struct, tag_field="kind", tag="monitor", kw_only=True, di
     # The detector's tags, in its order.
     tags: list[str]
     units: dict[str, str] = {}
-    detector: AnyDetector | Modal
+    detector: AnyDetector | Modal | BatchDetector
     # Seconds between samples; None where the rows had no times or no steady clock.
     period: float | None
     # Tags that never moved, with their values.
@@ -156,6 +188,8 @@ class Baseline(msgspec.Struct, tag_field="kind", tag="monitor", kw_only=True, di
     def __post_init__(self) -> None:
         if not self.detector.means.shape == self.longest_holds.shape == (len(self.tags),):
             raise ValueError("the tags do not match the detector")
+        if isinstance(self.detector, BatchDetector) != bool(self.settings.batch):
+            raise ValueError("the detector does not match the settings")
         if not set(self.inputs) <= set(self.columns):
             raise ValueError("a tag is not among the columns")
         if self.period is not None and not 0 < self.period < np.inf:
@@ -174,7 +208,9 @@ class Baseline(msgspec.Struct, tag_field="kind", tag="monitor", kw_only=True, di
 
     @cached_property
     def texts(self) -> dict[str, dict[float, str]]:
-        """The tags whose values may be text, as `Table.texts` has them: the mode tag, if there is one."""
+        """The tags whose values may be text, as `Table.texts` has them: those of modes and batches."""
+        if self.batch_tags:
+            return {tag: {} for tag in self.batch_tags}
         at = TagIndex(self.inputs).find(self.settings.mode_tag)
         if at is None:
             return {}
@@ -186,7 +222,13 @@ class Baseline(msgspec.Struct, tag_field="kind", tag="monitor", kw_only=True, di
         }
 
     @cached_property
+    def batch_tags(self) -> list[str]:
+        """The column that names the batch, then that of the phase. None for a continuous unit."""
+        given = [tag for tag in (self.settings.batch, self.settings.phase) if tag]
+        return [self.columns[at] for at in TagIndex(self.columns).columns(given)]
+
+    @cached_property
     def inputs(self) -> list[str]:
         """Every tag that scoring reads; the detector's come first."""
         running = self.running.tags if self.running else []
-        return list(dict.fromkeys([*self.tags, *self.constants, *running]))
+        return list(dict.fromkeys([*self.tags, *self.constants, *self.batch_tags, *running]))

@@ -17,7 +17,8 @@ from monitor.api.options import split_options
 from monitor.api.presentation import Presentable, Summary
 from monitor.api.rows import CallerRows, array_names, read_rows
 from monitor.api.scores import Scores
-from monitor.baseline import Baseline, Settings
+from monitor.baseline import BATCH_CONFIDENCE, Baseline, Settings
+from monitor.batch.splitting import in_sequence
 from monitor.engine.ingest.spacing import ThinningState, thin
 from monitor.engine.results import Score
 from monitor.engine.scorer import Scorer, ScorerState
@@ -47,14 +48,19 @@ class Stream:
         self._names = SenderNames(self._tags)
         self._reads = [to_code if tag in baseline.texts else to_number for tag in self._tags]
         self._pack = struct.Struct(f"{len(self._tags)}d").pack
+        self._batch_tags = baseline.batch_tags
         self._shape = 1, len(self._tags)
 
-    def push(self, values: Mapping[str, Any], time: float | datetime | str | None = None) -> Score:
+    def push(
+        self, values: Mapping[str, Any], time: float | datetime | str | None = None, batch: Any = None
+    ) -> Score:
         """Score one sample. A tag that is absent, None or a status word is missing.
 
         Names match regardless of letter case. With `time`, the stream's history starts again after a gap,
-        and samples that come too fast are thinned.
+        and samples that come too fast are thinned. `batch` names the sample's batch, unless `values` does.
         """
+        if self._batch_tags:
+            values = self._with_batch(values, batch)
         try:
             row = self._pack(*self._cells(values))
         except (LookupError, TypeError, struct.error):
@@ -68,6 +74,15 @@ class Stream:
         (block,) = self._scorer.score(np.ndarray(self._shape, float, row), times)
         self._last = Score(block, 0)
         return self._last
+
+    def _with_batch(self, values: Mapping[str, Any], batch: Any) -> Mapping[str, Any]:
+        assert self._scorer.batches is not None
+        values = (
+            {self._batch_tags[0]: None, **values} if batch is None else {**values, self._batch_tags[0]: batch}
+        )
+        texts = (cell for cell in map(values.get, self._batch_tags) if isinstance(cell, str))
+        self._scorer.batches.learn({to_code(text): text for text in texts})
+        return values
 
 
 class Model(Presentable):
@@ -129,6 +144,10 @@ class Model(Presentable):
             rows, baseline.columns, [tag for tag in baseline.columns if tag in used], baseline.tags
         )
         table, given = read_rows(rows, names, times, split_options(options)[0].with_text(*baseline.texts))
+        if baseline.batch_tags:
+            table = replace(table, source_rows=given.positions(np.arange(len(table.values))))
+            if (ordered := in_sequence(table, baseline.batch_tags[0])) is not table:
+                table, given = ordered, replace(given, places=ordered.source_rows)
         values = table.arranged(baseline.inputs, optional=baseline.constants)
         return replace(table, tags=baseline.inputs, values=values, labels=None, source_rows=None), given
 
@@ -167,7 +186,8 @@ def train(
 def for_training(
     reading: ReadOptions, like: Model | str | os.PathLike[str] | None, options: Mapping[str, Any]
 ) -> ReadOptions:
-    """The mode tag may be text, which the reader must know."""
+    """A mode, a batch or a phase may be named by text, which the reader must know."""
+    reading = reading.with_text(options.get("batch"), options.get("phase"))
     if like is None or options.keys() & {"modes", "mode_tag"}:
         return reading.with_text(str(options.get("mode_tag") or ""))
     return reading.with_text(*(like if isinstance(like, Model) else load_model(like)).baseline.texts)
@@ -178,7 +198,9 @@ def prepare_training(
 ) -> tuple[Table, Settings]:
     """With an old model, its settings are the defaults, and the tags that it did not have are excluded."""
     if like is None:
-        return table, Settings(**options)
+        return table, Settings(
+            **{"confidence": BATCH_CONFIDENCE, **options} if options.get("batch") else options
+        )
     old = (like if isinstance(like, Model) else load_model(like)).baseline
     known = {tag_key(tag) for tag in old.columns} - {tag_key(tag) for tag in old.settings.exclude}
     others = tuple(tag for tag in table.tags if tag_key(tag) not in known)

@@ -40,6 +40,8 @@ class Arrivals(NamedTuple):
     values: Array
     # By row, what a message said that it begins: a "replay", or a publisher's "run".
     begins: Mapping[int, str] | None = None
+    # The texts of codes among the values.
+    names: Mapping[float, str] | None = None
 
     def part(self, start: int, end: int) -> "Arrivals":
         begins = {row - start: what for row, what in (self.begins or {}).items() if start <= row < end}
@@ -152,6 +154,11 @@ class Table:
     # For reports: the zone that the user reads times in, and the periods that they had left out.
     zone: tzinfo = UTC
     skipped: Sequence[tuple[float, float]] = ()
+
+    @property
+    def names(self) -> dict[float, str]:
+        """The text of each code, whatever its tag."""
+        return {code: text for texts in self.texts.values() for code, text in texts.items()}
 
     def find(self, tags: Sequence[str]) -> list[int | None]:
         """The column of each tag, by its exact name or else regardless of case."""

@@ -51,6 +51,15 @@ class Resemblance(msgspec.Struct, frozen=True):
     note: str | None = None
 
 
+class BatchOutcome(msgspec.Struct, frozen=True):
+    # good, abnormal, overlong or incomplete.
+    verdict: str
+    # How many were judged.
+    samples: int
+    # Its place on the score plot.
+    scores: list[float]
+
+
 class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     """One change to one alarm. An alarm's latest event is also its present state."""
 
@@ -83,6 +92,9 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     by: str | None = None
     reason: str | None = None
     until: datetime | None = None
+    # The batch that was running, and on the event that ends it, how it went.
+    batch: str | None = None
+    outcome: BatchOutcome | None = None
     # Of a process alarm whose unit is in an area.
     area: str | None = None
     incident: str | None = None

@@ -37,13 +37,14 @@ class Scores(Presentable):
             times = None if table.times is None else table.times.copy()
             table = replace(table, values=table.values.copy("K"), times=times)
         self._table = table
-        blocks = score_table(UnitSpec.of(baseline), table.values, table.times)
+        blocks = score_table(UnitSpec.of(baseline), table.values, table.times, table.names)
         self._found = found = results.Scores(baseline, len(table.values), blocks)
         self.statistics = {name: rows.restore(values) for name, values in found.statistics.items()}
         self.limits = {name: rows.restore(values) for name, values in found.limits.items()}
         self.exceeded, self.alarm = rows.restore(found.exceeded), rows.restore(found.alarm)
         self.quality, self.suspect = rows.restore(found.quality, SKIPPED), rows.restore(found.suspect)
         self.mode = None if found.mode is None else rows.restore(found.mode)
+        self.batch = None if found.batch is None else rows.restore(found.batch)
 
     def __len__(self) -> int:
         return self._rows.count

@@ -6,8 +6,9 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from monitor.cli.printing import print_table
+from monitor.cli.printing import print_table, printable
 from monitor.engine.backtest import Backtest, Detection
+from monitor.reports.batch_sheets import verdicts, verdicts_headline
 from monitor.times import format_duration, format_time
 
 _EPISODES_SHOWN = 30
@@ -25,6 +26,7 @@ def summarise(result: Backtest, detection: Detection | None) -> dict[str, Any]:
             for episode in result.episodes
         ],
         "events": result.events,
+        **({"batches": verdicts(result.events)} if result.spec.baseline.batch_tags else {}),
     }
 
 
@@ -40,6 +42,9 @@ def print_summary(summary: dict[str, Any], err: bool) -> None:
         f"Exceeded: {share('exceeded')} of those scored",
         f"Process alarms: {alarms}" + ("" if per_day is None else f" ({per_day:.3g} per day)"),
     ]
+    if "batches" in summary:
+        lines.append(f"Batches: {verdicts_headline(summary['batches'])}")
+        lines += [f"  {printable(it['message'])}" for it in summary["batches"] if it["verdict"] != "good"]
     if "faults" in summary:
         rows, seconds = summary["delay_rows"], summary["delay_seconds"]
         delay = (
@@ -65,7 +70,7 @@ def print_summary(summary: dict[str, Any], err: bool) -> None:
 def _episode_row(episode: dict[str, Any]) -> list[str]:
     length = format_duration(episode["seconds"]) if episode["start"] else f"{episode['rows']} rows"
     suspects = episode["message"]
-    if episode["alarm"] == "process":
+    if episode["alarm"] == "process" and episode["suspects"]:
         suspects = ", ".join(f"{suspect.tag} ({suspect.share:.0%})" for suspect in episode["suspects"])
     if episode["fault_similarity"] is not None:
         suspects += f"; resembles: {episode['fault']} ({episode['fault_similarity']:.2f})"

@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from monitor.baseline import ENDLESS_HOLD, Baseline
 from monitor.cli.printing import print_table, printable
+from monitor.reports.batch_sheets import batch_sheets
 from monitor.reports.model_summary import modes_sheet, summary_fields, upsets_sheet
 from monitor.reports.sheet import Sheet
 from monitor.times import format_time
@@ -52,7 +53,8 @@ def print_summary(baseline: Baseline, model_id: str) -> None:
     summary = baseline.summary
     model = f"{model_id}, {baseline.settings.method}, trained {format_time(round(summary.trained_at))}"
     print_fields([("Model", model), *summary_fields(baseline)])
-    _print_sheet(modes_sheet(baseline))
+    for sheet in (modes_sheet(baseline), *batch_sheets(baseline)):
+        _print_sheet(sheet)
     _print_sheet(Sheet.of_rows("", ["Tag set aside", "Why"], summary.set_aside.items()))
     _print_sheet(upsets_sheet(summary.upsets, _UPSETS_SHOWN))
     if len(summary.upsets) > _UPSETS_SHOWN:

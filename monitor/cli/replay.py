@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from monitor.batch.splitting import batch_names, in_sequence
 from monitor.cli.printing import FILE, curve_options, data_argument
 from monitor.cli.reading import read, read_options
 from monitor.client import Publisher
@@ -48,6 +49,8 @@ class _Replay(click.Command):
     "--credentials", type=FILE, help="NATS: a .creds file; or set NATS_USER and NATS_PASSWORD, or NATS_TOKEN."
 )
 @click.option("--allow-plain-password", is_flag=True, help="NATS: send a password or token without TLS.")
+@click.option("--batch", metavar="COLUMN", help="The column that names each row's batch.")
+@click.option("--phase", metavar="COLUMN", help="The column that names each row's phase.")
 @curve_options
 @read_options
 def command(
@@ -58,12 +61,15 @@ def command(
     bind: bool | None,
     socket: str | None,
     wait: str,
+    batch: str | None,
+    phase: str | None,
     key: Path | None,
     server_key: Path | None,
     reading: ReadOptions,
     **nats: Any,
 ) -> None:
-    table = read(data, reading.with_text(ANY_TEXT))
+    table = in_sequence(read(data, reading.with_text(ANY_TEXT, batch, phase)), batch)
+    batches = batch_names(table, batch) if batch else None
     rows = len(table.values)
     step = max(_VALUES_PER_MESSAGE // len(table.tags), 1)
     if rate:
@@ -93,7 +99,10 @@ def command(
                 time.sleep(max(began + start / rate - time.monotonic(), 0))
             span = slice(start, start + step)
             publisher.send_block(
-                table.tags, _rows(table, span), None if table.times is None else table.times[span]
+                table.tags,
+                _rows(table, span),
+                None if table.times is None else table.times[span],
+                **({} if batches is None else {"batch": batches[span]}),
             )
     click.echo(f"sent {rows:,} samples")
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from monitor.baseline import Baseline
+from monitor.batch.splitting import in_sequence
 from monitor.cli.backtest_summary import print_summary, summarise
 from monitor.cli.predictions import predictions, print_labs, turnaround_option
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
@@ -48,6 +49,8 @@ def command(
     protect([model, faults, *data], [output, report])
     content, model_id = read_model(model, Baseline | SoftSensor)
     table = read(data, reading.with_text(*content.texts) if isinstance(content, Baseline) else reading)
+    if isinstance(content, Baseline):
+        table = in_sequence(table, content.settings.batch)
     summary: dict[str, Any] = {"model": model_id, "rows": len(table.values), "notes": table.notes}
     result = None
     if isinstance(content, SoftSensor):

@@ -34,7 +34,11 @@ from monitor.training import fit
     default="calibrated",
     help="From held-out time blocks, or from theory.",
 )
-@click.option("--confidence", default=0.99, help="The share of normal samples that stay within the limits.")
+@click.option(
+    "--confidence",
+    default=0.99,
+    help="The share of normal samples that stay within the limits; with --batch, of batches, and 0.95.",
+)
 @click.option("--exclude", multiple=True, metavar="TAG", help="Leave a tag out. Repeatable.")
 @click.option(
     "--gaps",
@@ -58,6 +62,8 @@ from monitor.training import fit
 @click.option(
     "--mode-tag", metavar="TAG", help="The tag whose number or text tells the mode, such as a grade."
 )
+@click.option("--batch", metavar="COLUMN", help="Learn from good batches, which this column names.")
+@click.option("--phase", metavar="COLUMN", help="With --batch: the column that names each row's phase.")
 @click.option("--like", type=FILE, metavar="MODEL", help="Take the options not given here from an old model.")
 @click.option(
     "--new-normal",

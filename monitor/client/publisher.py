@@ -8,6 +8,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 import zmq
+from msgspec import UNSET
 from numpy.typing import NDArray
 from zmq.utils.monitor import recv_monitor_message
 
@@ -59,12 +60,16 @@ class Publisher:
             kinds.reverse()
             clock.sleep(0.05)
 
-    def send(self, values: Mapping[str, Any], time: float | datetime | str | None = None) -> None:
+    def send(
+        self, values: Mapping[str, Any], time: float | datetime | str | None = None, batch: Any = UNSET
+    ) -> None:
         """One sample. None or NaN is a missing value; with no `time`, it has the time of receipt."""
-        self._send(1, {"time": None if time is None else read_time(time), "values": dict(values)})
+        self._send(
+            1, {"time": None if time is None else read_time(time), "values": dict(values)} | _named(batch)
+        )
 
-    def send_block(self, tags: Sequence[str], rows: Any, times: Any = None) -> None:
-        """Several samples: a row each, with a column for each of `tags`."""
+    def send_block(self, tags: Sequence[str], rows: Any, times: Any = None, batch: Any = UNSET) -> None:
+        """Several samples: a row each, with a column for each of `tags`. `batch` is one name, or one each."""
         try:
             values = np.asarray(rows, "<f8")
         except ValueError:
@@ -78,7 +83,7 @@ class Publisher:
             raise InputError(f"rows of shape {values.shape} need {len(tags)} columns, and a time each")
         seconds = None if times is None else _seconds(np.asarray(times))
         cells = values.tolist() if values.dtype == object else values.tobytes()
-        self._send(len(values), {"time": seconds, "tags": list(tags), "rows": cells})
+        self._send(len(values), {"time": seconds, "tags": list(tags), "rows": cells} | _named(batch))
 
     def close(self) -> None:
         """Waits until what was sent has left."""
@@ -129,6 +134,10 @@ class Publisher:
             socket.xpub_nodrop = 1
             return ready(socket)
         return met
+
+
+def _named(batch: Any) -> dict[str, Any]:
+    return {} if batch is UNSET else {"batch": batch.tolist() if hasattr(batch, "tolist") else batch}
 
 
 def _seconds(times: NDArray[Any]) -> list[float]:

@@ -91,7 +91,10 @@ class Daemon:
             outputs = self._outputs.successor(plan.outputs, on_failure)
             texts = {name: spec.baseline.texts for name, spec in plan.specs.items()}
             fed = {name: spec.tags for name, spec in plan.specs.items() if not spec.whole_area}
-            intake = Intake(fed, self._reject, texts)
+            batch_tags = {
+                name: tag for name, spec in plan.specs.items() for tag in spec.baseline.batch_tags[:1]
+            }
+            intake = Intake(fed, self._reject, texts, batch_tags)
             batch_size = min(max(_ROWS_PER_UNIT * len(plan.specs), _MIN_BATCH), _MAX_BATCH)
             self._source.configure(plan.config, Sink(intake, batch_size, self._score))
             on_failure.pop_all()

@@ -50,6 +50,8 @@ class BlockStatistics(NamedTuple):
     warming: int = 0
     # For each row, its position in `Detector.mode_names`.
     modes: Indices | None = None
+    # For each row of a batch, its step of the trajectory.
+    steps: Indices | None = None
 
 
 class Detector(msgspec.Struct, tag_field="method", kw_only=True, dict=True):

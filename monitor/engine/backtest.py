@@ -160,7 +160,7 @@ def backtest(
             rows = slice(start, start + _ROWS_AT_ONCE)
             sent = times[rows]
             seqs = np.arange(start, start + len(sent), dtype=np.float64)
-            outcome = unit.on_arrivals(Arrivals(sent, seqs, values[rows]), Now(0, 0))
+            outcome = unit.on_arrivals(Arrivals(sent, seqs, values[rows], names=table.names), Now(0, 0))
             events.extend(outcome.events)
             thinned = sum(len(block.values) for block in outcome.blocks) < len(sent)
             for block in outcome.blocks:
@@ -169,6 +169,7 @@ def backtest(
                 yield times.searchsorted(block.times) if thinned else whole, block
 
     scores = Scores(baseline, len(values), blocks())
+    events += unit.finish().events
     for number, event in enumerate(events, 1):
         event.id = number
     episodes = _episodes(events, times, timed=table.times is not None)

@@ -126,7 +126,8 @@ class ProcessCondition:
         self.state = state
         self._baseline, self._detector, self._rule = spec.baseline, spec.baseline.detector, spec.rule
         self._tags = np.array(spec.baseline.tags)
-        self._due = seconds, samples = spec.hand_over_after
+        # A batch has no new level to settle at.
+        self._due = seconds, samples = (math.inf, 0) if spec.baseline.batch_tags else spec.hand_over_after
         period = spec.sampling_period
         lead = min(seconds / 2, _MAX_WINDOW * period) if period else seconds / 2
         self._window_due = (
@@ -161,6 +162,9 @@ class ProcessCondition:
         """The unit has stopped, which suppresses the process alarm. A drift stands."""
         if self.state.timer.active:
             block.changes.append(Change("process", 0, False))
+        self.reset()
+
+    def reset(self) -> None:
         self.state.timer, self.state.standing = EvidenceTimer(), None
 
     def forget_history(self) -> None:

@@ -28,6 +28,8 @@ class Counts:
     # Samples that were not scored: `duplicate`, `late`, `thinned` or `failed`.
     skipped: Counter[str] = field(default_factory=Counter)
     restarts: int = 0
+    # Those that have ended, by verdict.
+    batches: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.alarms.delay import OVER
-from monitor.alarms.events import Statistic, Suspect
+from monitor.alarms.events import BatchOutcome, Statistic, Suspect
 from monitor.baseline import Baseline
 from monitor.detectors.base import BlockStatistics
 from monitor.engine.suspects import SUSPECTS_NAMED, Ranking, rank
@@ -39,6 +39,18 @@ class Change(NamedTuple):
     handed_over: bool = False
     # How far those levels are from the trained ones.
     offsets: Array | None = None
+    # In words, where no tag is to blame.
+    cause: str = ""
+
+
+class BatchEnd(NamedTuple):
+    name: str
+    # Of its last row.
+    time: float
+    message: str
+    outcome: BatchOutcome
+    peaks: dict[str, Statistic]
+    suspects: list[Suspect]
 
 
 class Estimate(NamedTuple):
@@ -78,6 +90,9 @@ class ScoredBlock:
     sent: list[float] | None = None
     # Added by a unit that has soft sensors, each with the biases that correct its prediction.
     predictions: list[tuple[SoftSensor, Prediction, Array]] = field(default_factory=list)
+    # The batch that the rows are of, and the one that was over before them.
+    batch: str | None = None
+    ended: BatchEnd | None = None
 
     @property
     def stopped(self) -> bool:
@@ -106,6 +121,8 @@ class ScoredBlock:
     def missing_tags(self, row: int) -> list[str]:
         if self.complete:
             return []
+        if self.baseline.batch_tags and self.batch is None and not self.stopped:
+            return self.baseline.batch_tags[:1]
         tags = self.baseline.tags
         return [tags[column] for column in np.isnan(self.values[row, : len(tags)]).nonzero()[0].tolist()]
 
@@ -146,6 +163,9 @@ class Scores:
         modes = np.full(rows, -1)
         self.exceeded = np.zeros(rows, bool)
         self.alarm = np.zeros(rows, bool)
+        self.batch = np.full(rows, None) if baseline.batch_tags else None
+        # For each row of a batch, its step of the trajectory, or -1.
+        self.steps = np.full(rows if baseline.batch_tags else 0, -1)
         none = np.empty((0, SUSPECTS_NAMED))
         rankings = [Ranking(none.astype(np.intp), none, none, none)]
         for places, block in blocks:
@@ -156,10 +176,14 @@ class Scores:
             if block.reading.modes is not None:
                 limits.T[places] = block.reading.limits
                 modes[places] = block.reading.modes
+            if self.batch is not None:
+                self.batch[places] = block.batch
+                self.steps[places] = -1 if block.reading.steps is None else block.reading.steps
             if OVER in block.verdicts:
                 rankings.append(block.rank(exceeded.nonzero()[0]))
         if (thinned := quality == len(QUALITIES)).any():
-            self.alarm = self.alarm[np.maximum.accumulate(np.arange(rows) * ~thinned)]
+            scored = np.maximum.accumulate(np.arange(rows) * ~thinned)
+            self.alarm, self.batch = self.alarm[scored], None if self.batch is None else self.batch[scored]
 
         self.statistics: dict[str, Array] = dict(zip(detector.statistics, statistics, strict=True))
         self.limits: dict[str, Array] = dict(zip(detector.statistics, limits, strict=True))
@@ -169,7 +193,9 @@ class Scores:
         self.ranking = Ranking(*map(np.concatenate, zip(*rankings, strict=True)))
         self.exceeded_rows = self.exceeded.nonzero()[0]
         self.suspect = np.empty(rows, object)
-        self.suspect[self.exceeded_rows] = _names(baseline.tags, self.ranking.columns[:, 0])
+        self.suspect[self.exceeded_rows] = _names(
+            baseline.tags, np.where(self.ranking.shares[:, 0] > 0, self.ranking.columns[:, 0], -1)
+        )
 
     def __len__(self) -> int:
         return len(self.exceeded)
@@ -195,7 +221,7 @@ class Scores:
         for name, part in zip(("value", "expected", "share"), self.ranking[1:], strict=True):
             column = columns[f"suspect_{name}"] = np.full(len(self), np.nan)
             column[self.exceeded_rows] = part[:, 0]
-        return columns if self.mode is None else {**columns, "mode": self.mode}
+        return columns | {name: own for name in ("mode", "batch") if (own := getattr(self, name)) is not None}
 
     def suspects(self, row: int) -> list[Suspect]:
         """The suspect tags of an exceeded row, each with its value, expected value and share."""
@@ -215,7 +241,7 @@ class Score:
         self.exceeded = block.verdicts[row] == ord(OVER)
         self.alarm = bool(block.alarm[row]) if block.changes else block.was_active
         self.quality = QUALITIES[block.quality[row]]
-        self.mode = block.mode(row)
+        self.mode, self.batch = block.mode(row), block.batch
         self.suspects = block.suspects(row)
         self.suspect = self.suspects[0].tag if self.suspects else None
 

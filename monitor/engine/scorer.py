@@ -11,9 +11,10 @@ from monitor.alarms.delay import UNSURE
 from monitor.alarms.events import Event
 from monitor.alarms.running import RunState
 from monitor.detectors.base import BlockStatistics, Diagnosis, Memory
+from monitor.engine.batches import BatchState, BatchTracker
 from monitor.engine.condition import ConditionState, ProcessCondition
 from monitor.engine.ingest.spacing import ThinningState, thin
-from monitor.engine.results import BAD, DEGRADED, GOOD, STOPPED, WARMING, Places, ScoredBlock
+from monitor.engine.results import BAD, DEGRADED, GOOD, STOPPED, WARMING, BatchEnd, Places, ScoredBlock
 from monitor.engine.spec import NOMINAL_PERIOD, UnitSpec
 from monitor.preprocess.gaps import after_gaps
 from monitor.records import Array, Indices, Mask, TagIndex
@@ -35,6 +36,7 @@ class ScorerState(msgspec.Struct):
     clock: float = 0.0
     condition: ConditionState = msgspec.field(default_factory=ConditionState)
     run: RunState = msgspec.field(default_factory=RunState)
+    batch: BatchState | None = None
 
     @classmethod
     def fresh(
@@ -60,12 +62,16 @@ class Scorer:
         self._piece_rows = max(_PIECE_VALUES // self._width, 512)
         # A ratio's place among these is its verdict; NaN sorts past them all.
         self._edges = np.array([1 - spec.rule.deadband, 1, np.inf])
+        self.batches = None
+        if baseline.batch_tags:
+            state.batch = state.batch or BatchState()
+            self.batches = BatchTracker(spec, state.batch)
 
     def score(self, values: Array, times: Array | None) -> Iterator[ScoredBlock]:
         """Cut the rows at gaps, stops and starts, and score each piece."""
         rows = len(values)
         gaps = [] if times is None else self._gaps(times)
-        if 0 < rows <= self._piece_rows and not gaps and not self._running:
+        if 0 < rows <= self._piece_rows and not (gaps or self._running or self.batches):
             yield self._running_piece(values, times)
             return
         cuts = {*range(0, rows, self._piece_rows), *gaps, rows}
@@ -73,12 +79,42 @@ class Scorer:
         if self._running and rows:
             stopped = self._running.stopped(values[:, self._running_columns], self.state.run)
             cuts.update((np.flatnonzero(stopped[1:] != stopped[:-1]) + 1).tolist())
+        if self.batches:
+            yield from self._score_batches(self.batches, values, times, cuts, stopped)
+            return
         after_gap = set(gaps)
         for start, end in pairwise(sorted(cuts)):
             if start in after_gap:
                 self.state.memory = None
             score = self._stopped if stopped is not None and stopped[start] else self._running_piece
             yield score(values[start:end], None if times is None else times[start:end])
+
+    def end_batch(self) -> BatchEnd | None:
+        """End the running batch, though no row has said that it is over."""
+        if ended := self.batches and self.batches.end():
+            self._condition.reset()
+        return ended or None
+
+    def _score_batches(
+        self, batches: BatchTracker, values: Array, times: Array | None, cuts: set[int], stopped: Mask | None
+    ) -> Iterator[ScoredBlock]:
+        """History lasts for as long as its batch does, whatever the gaps."""
+        for rows, ended, unjudged, timing in batches.cut(values, times, cuts):
+            own, progress = None if times is None else times[rows], batches.running
+            if ended:
+                self._condition.reset()
+            if unjudged or (stopped is not None and stopped[rows.start]):
+                block = self._stopped(values[rows], own)
+                block.quality = (unjudged or STOPPED) * len(block.quality)
+            else:
+                assert progress is not None
+                assert timing is not None
+                self.state.memory, first = progress.memory, not progress.samples
+                block = self._running_piece(values[rows], own, timing)
+                self.state.memory, block.restarted = None, first
+                batches.note(block, timing[:, 1])
+            block.batch, block.ended = progress.name if progress else None, ended
+            yield block
 
     def _gaps(self, times: Array) -> list[int]:
         if not len(times):
@@ -87,7 +123,7 @@ class Scorer:
         gaps: list[int] = after_gaps(times, self._period, previous).tolist()
         return gaps
 
-    def _running_piece(self, values: Array, times: Array | None) -> ScoredBlock:
+    def _running_piece(self, values: Array, times: Array | None, timing: Array | None = None) -> ScoredBlock:
         state = self.state
         restarted = state.memory is None
         if state.memory is None:
@@ -99,7 +135,10 @@ class Scorer:
             values = np.where(np.isinf(values), np.nan, values.clip(-_LARGEST, _LARGEST))
             missing = np.isnan(values[:, : self._width])
         complete = missing is None or not missing.any()
-        reading = self._detector.score(state.memory, values[:, : self._width], complete)
+        tags = values[:, : self._width]
+        reading = self._detector.score(
+            state.memory, tags if timing is None else np.hstack((tags, timing)), complete
+        )
 
         quality = WARMING * reading.warming + GOOD * (len(values) - reading.warming)
         if missing is not None:
@@ -167,12 +206,16 @@ def _overwrite(codes: bytes, where: Mask, code: bytes) -> bytes:
     return np.where(where, np.uint8(ord(code)), np.frombuffer(codes, np.uint8)).tobytes()
 
 
-def score_table(spec: UnitSpec, values: Array, times: Array | None) -> Iterator[tuple[Places, ScoredBlock]]:
+def score_table(
+    spec: UnitSpec, values: Array, times: Array | None, names: Mapping[float, str] | None = None
+) -> Iterator[tuple[Places, ScoredBlock]]:
     """A stream of its own, thinned as a live one is. Each block comes with the places of its rows."""
     kept = None if times is None else thin(times, spec.history_period, ThinningState())
     if times is not None and kept is not None:
         values, times = values[kept], times[kept]
-    first = 0
-    for block in Scorer(spec, ScorerState()).score(values, times):
+    first, scorer = 0, Scorer(spec, ScorerState())
+    if scorer.batches and names:
+        scorer.batches.learn(names)
+    for block in scorer.score(values, times):
         places = slice(first, first := first + len(block.values))
         yield places if kept is None else kept[places], block

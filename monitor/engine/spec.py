@@ -65,7 +65,9 @@ class UnitSpec:
         for sensor in self.soft_sensors.values():
             rest += [*sensor.tags, *sensor.targets]
         rest = [self._respelled.get(tag, tag) for tag in rest]
-        return list(dict.fromkeys([*self.baseline.tags, *self.baseline.constants, *rest]))
+        return list(
+            dict.fromkeys([*self.baseline.tags, *self.baseline.constants, *self.baseline.batch_tags, *rest])
+        )
 
     @cached_property
     def _respelled(self) -> dict[str, str]:

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import Board
 from monitor.alarms.events import Event, Finding, Priority, severity_of
+from monitor.engine.batches import Progress
 from monitor.engine.gauges import Counts, Gauges
 from monitor.engine.ingest.feed import Feed, Reception
 from monitor.engine.recognition import Recognition, RecognitionState, recognise
-from monitor.engine.results import ScoredBlock
+from monitor.engine.results import BatchEnd, ScoredBlock
 from monitor.engine.scorer import Scorer, ScorerState
 from monitor.engine.spec import UnitSpec
 from monitor.engine.state import EngineState, UnitState
@@ -57,13 +58,15 @@ class Unit:
         if state.engine and state.engine.identity != spec.identity:
             state.position.drop_held()
             self._start_afresh(same_model)
-        self._build(before)
+        self._build(before, same_model)
 
-    def _build(self, before: EngineState | None = None) -> None:
+    def _build(self, before: EngineState | None = None, same_model: bool = False) -> None:
         """Whatever has no state starts with no history, and with the conditions of its active alarms."""
         spec, state, active = self.spec, self.state, self.state.active_alarms
         engine = state.engine or self._start_afresh(same_model=False)
         self._scorer = Scorer(spec, engine.scorer)
+        if self._scorer.batches and before and before is not engine and before.scorer.batch:
+            self._scorer.batches.inherit(before.scorer.batch, same_model)
         self._feed = Feed(spec, engine.feed, self.reception, self.gauges.counts)
         if not spec.faults:
             engine.recognition = None
@@ -140,6 +143,8 @@ class Unit:
         return board.unshelve(alarm, by, reason, now.wall)
 
     def on_arrivals(self, arrivals: Arrivals, now: Now) -> Outcome:
+        if arrivals.names and self._scorer.batches:
+            self._scorer.batches.learn(arrivals.names)
         if not self.spec.soft_sensors:
             return self._on_samples(arrivals, now)
         runs = self.watcher(SoftSensorCheck).take_results(arrivals, self.state.position, self._report)
@@ -160,6 +165,11 @@ class Unit:
     def on_tick(self, now: Now) -> Outcome:
         """A silent stream must still raise an alarm, and a shelf must still expire."""
         block = self._feed.on_tick(now)
+        if batches := self._scorer.batches:
+            silent = now.steady - self.reception.heard_at > self.spec.no_data_after
+            if silent and block is None and batches.could_end():
+                self._end_batch(self._scorer.end_batch())
+            self.reception.news_expected = not batches.waiting
         self._on_reception(now)
         if self.state.alarms:
             self._unpublished += self.board.expire_shelves(now.wall)
@@ -173,6 +183,11 @@ class Unit:
         self._start_afresh(same_model=True)
         self._build(before)
         self._report([finding for watcher in self._watchers for finding in watcher.on_failure(cause, now)])
+        return self.flush()
+
+    def finish(self) -> Outcome:
+        """The data is at its end, and so is a batch."""
+        self._end_batch(self._scorer.end_batch())
         return self.flush()
 
     def flush(self) -> Outcome:
@@ -194,9 +209,13 @@ class Unit:
         self._report([found for watcher in self._watchers for found in watcher.on_reception(reception, now)])
 
     def _watch(self, block: ScoredBlock, times: Array) -> None:
+        if block.ended:
+            self._end_batch(block.ended)
         block.sent = self._feed.sending_times()
         findings = [finding for watcher in self._watchers for finding in watcher.on_block(block, times)]
-        if block.stopped != self.state.stopped:
+        if self._scorer.batches:
+            self.state.stopped = block.stopped
+        elif block.stopped != self.state.stopped:
             self.state.stopped = block.stopped
             word = "stopped" if block.stopped else "started"
             message = f"the process alarm is {'suppressed by design' if block.stopped else 'in service'}"
@@ -214,11 +233,35 @@ class Unit:
         engine.recognition, named = recognise(self.recogniser, before, block, times)
         return named
 
+    def _end_batch(self, end: BatchEnd | None) -> None:
+        """Its process alarm ends with it, and then waits to be acknowledged like any other."""
+        if end is None:
+            return
+        if self.board.is_active("process"):
+            self._report([Finding("process", False, end.time, f"batch {end.name} has ended")])
+            self._unpublished[-1].batch = end.name
+        event = self.board.notice("batch", "ended", end.message, end.time)
+        event.batch, event.outcome, event.statistics, event.suspects = (
+            end.name,
+            end.outcome,
+            end.peaks,
+            end.suspects,
+        )
+        self._unpublished.append(event)
+        self.gauges.counts.batches[end.outcome.verdict] += 1
+        self.state.stopped = True
+
+    @property
+    def batch(self) -> Progress | None:
+        """The batch that is running."""
+        return self._scorer.batches.running if self._scorer.batches else None
+
     def _report(self, findings: Sequence[Finding | Recognition]) -> None:
         for finding in findings:
             if isinstance(finding, Recognition):
                 self._unpublished.append(self.board.recognise("process", finding.resemblance, finding.time))
                 continue
             event = self.board.apply(finding)
+            event.batch = running.name if (running := self.batch) else None
             self.gauges.counts.raised[event.alarm] += event.event == "raised"
             self._unpublished.append(event)

@@ -3,6 +3,8 @@
 from datetime import tzinfo
 
 from monitor.baseline import Baseline, Upset
+from monitor.batch.detector import BatchDetector
+from monitor.reports.batch_sheets import batch_fields, batch_sheets
 from monitor.reports.sheet import Sheet
 from monitor.reports.timeline import in_zone
 from monitor.storage.model_file import model_id
@@ -24,7 +26,7 @@ def model_source(baseline: Baseline, zone: tzinfo) -> str:
 
 def model_sheets(baseline: Baseline) -> list[Sheet]:
     sheets = [summary_sheet(baseline), modes_sheet(baseline), upsets_sheet(baseline.summary.upsets)]
-    return list(filter(len, sheets))
+    return list(filter(len, sheets + batch_sheets(baseline)))
 
 
 def summary_sheet(baseline: Baseline) -> Sheet:
@@ -52,6 +54,9 @@ def summary_fields(baseline: Baseline) -> list[tuple[str, str]]:
         ("Alarm", f"after {rule.on_delay} samples in a row{wait}; clears after {rule.off_delay}"),
         ("Expect", _forecast(baseline)),
     ]
+    if isinstance(detector, BatchDetector):
+        fields = [(name, text) for name, text in fields if name != "Components"]
+        fields[2:2] = batch_fields(baseline, detector)
     return [(name, text) for name, text in fields if text]
 
 
@@ -111,7 +116,8 @@ def _forecast(baseline: Baseline) -> str:
     summary = baseline.summary
     if summary.false_rate is None:
         return ""
-    text = f"a false rate of about {100 * summary.false_rate:.3g}% of samples"
+    counted = "batches" if summary.batches else "samples"
+    text = f"a false rate of about {100 * summary.false_rate:.3g}% of {counted}"
     if summary.alarms_per_day is not None:
         text += f", and {max(summary.alarms_per_day, 0.01):.2f} false alarms per day"
     return text + " (too little data to be sure)" * summary.too_short

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.baseline import Baseline, Settings, Summary
+from monitor.batch.splitting import batch_column_notes
 from monitor.detectors import METHODS, AnyDetector
 from monitor.detectors.modal import Modal
 from monitor.errors import InputError
 from monitor.records import Indices, Table
+from monitor.training.batches import fit_batch_baseline
 from monitor.training.calibration import HeldOut
 from monitor.training.data import select_data
 from monitor.training.forecast import forecast_false_alarms, slow_tags
@@ -33,12 +35,15 @@ def fit_baseline(table: Table, settings: Settings, now: float) -> Baseline:
 
 
 def fit(table: Table, settings: Settings, now: float) -> Training:
-    if settings.method not in METHODS:
+    if settings.method not in METHODS and not settings.batch:
         raise InputError(f"method cannot be {settings.method!r}; choose from {', '.join(METHODS)}")
     if (width := len(table.tags) - len(settings.exclude)) > MAX_TAGS:
         raise InputError(
             f"{width} tags are more than the {MAX_TAGS} that a model takes; split them into units"
         )
+    if settings.batch:
+        baseline, held_out = fit_batch_baseline(table, settings, now, _fingerprint(table))
+        return Training(baseline, held_out, np.zeros(len(held_out.rows), np.intp))
     kind = METHODS[settings.method]
     data = select_data(table, settings, kind.min_rows)
     detector: AnyDetector | Modal
@@ -75,7 +80,7 @@ def fit(table: Table, settings: Settings, now: float) -> Training:
         false_rate=forecast.false_rate,
         alarms_per_day=forecast.alarms_per_day,
         too_short=forecast.too_short,
-        notes=data.notes + forecast.notes,
+        notes=data.notes + forecast.notes + batch_column_notes(table),
     )
     baseline = Baseline(
         columns=list(table.tags),

@@ -33,6 +33,8 @@ class Reception:
     heard_at: float
     heard: bool = False
     unused: int = 0
+    # False between batches.
+    news_expected: bool = True
 
 
 class Feed:
@@ -125,4 +127,5 @@ def _max_ages(spec: UnitSpec, period: float) -> Array:
         baseline = spec.baseline
         ages[: len(baseline.tags)] = (spec.frozen_after + 1) * max(period, baseline.period or 0)
         ages[spec.running_columns] = math.inf
+    ages[[spec.tags.index(tag) for tag in spec.baseline.batch_tags]] = math.inf
     return ages

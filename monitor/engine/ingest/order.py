@@ -113,7 +113,7 @@ class Sequencer:
 
     def admit(self, arrivals: Arrivals, now: Now) -> None:
         """Pass on the samples that are new."""
-        at, (times, seqs, values, begins) = self.position, arrivals
+        at, (times, seqs, values, begins, _) = self.position, arrivals
         if at.time == -math.inf:
             self._note_run(times.item(0))
         if len(times) > MANY_ROWS and self._all_follow_on(arrivals):
@@ -149,7 +149,7 @@ class Sequencer:
             at.live, at.mark = 0 < run <= _FASTEST_PACE * elapsed < math.inf, (at.time, at.offset)
 
     def _all_follow_on(self, arrivals: Arrivals) -> bool:
-        at, (times, seqs, _, begins) = self.position, arrivals
+        at, (times, seqs, _, begins, _) = self.position, arrivals
         if begins or at.off_clock or at.jump or not at.time < times.item(0):
             return False
         steps, numbers = times[1:] - times[:-1], np.concatenate(([at.seq], seqs))
@@ -294,7 +294,7 @@ class Sequencer:
     def _settle_jump(self, jump: Jump, now: Now) -> None:
         self.position.jump = None
         if jump.withheld:
-            times, _, values, _ = _stack(jump.withheld)
+            times, _, values, *_ = _stack(jump.withheld)
             self._rows.push(times, values, now)
 
     def _hold(self, sample: Sample, time: float, now: Now) -> None:

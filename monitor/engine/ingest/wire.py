@@ -46,6 +46,7 @@ class _Message(msgspec.Struct, tag_field="unit", gc=False):
     seq: _Seq = None
     begins: Literal["replay", "run"] | None = None
     values: Any = None
+    batch: _Cell | list[_Cell] | msgspec.UnsetType = msgspec.UNSET
     tags: Annotated[list[str], msgspec.Meta(max_length=MAX_TAGS)] | None = None
     rows: msgspec.Raw = msgspec.Raw()
 
@@ -68,6 +69,9 @@ class _Pending:
         self.tags = tags
         self.names = SenderNames(tags)
         self.text_columns = [tags.index(tag) for tag in text_tags]
+        # Where the field `batch` goes, and the texts of the codes since the samples were last taken.
+        self.batch_column: int | None = None
+        self.texts: dict[float, str] = {}
         self._exact_cells: Callable[[Any], Sequence[Any]] = itemgetter(*tags)
         self.adopt_names()
         self.pack = struct.Struct(f"{len(tags)}d").pack
@@ -106,8 +110,25 @@ class _Pending:
     def numbers(self, cells: Sequence[Any]) -> list[float]:
         row = [cell if type(cell) is float else _number(cell) for cell in cells]
         for column in self.text_columns:
-            row[column] = to_code(cells[column])
+            row[column] = self.code(cells[column])
         return row
+
+    def code(self, cell: Any) -> float:
+        code = to_code(cell)
+        if self.batch_column is not None and isinstance(cell, str) and code == code:
+            self.texts[code] = cell.strip()
+        return code
+
+    def with_batch(self, values: Array, batch: Any) -> Array:
+        """`batch` is one name for all the rows, or a name for each."""
+        if isinstance(batch, list) and len(batch) != len(values):
+            raise RejectedError("malformed", f"`batch` has {len(batch)} entries for {len(values)} rows")
+        if self.batch_column is not None:
+            values = values.copy()
+            values[:, self.batch_column] = (
+                list(map(self.code, batch)) if isinstance(batch, list) else self.code(batch)
+            )
+        return values
 
     def add(self, rows: Any, time: float, seq: float, begins: str | None = None) -> None:
         """`rows` is a buffer of float64. The times and seqs of all but its first are the caller's to add."""
@@ -140,7 +161,10 @@ class _Pending:
             np.frombuffer(self.seqs),
             values.reshape(-1, len(self.tags)),
             self.begins,
+            self.texts or None,
         )
+        if self.texts:
+            self.texts = {}
         self.times, self.seqs, self.rows, self.begins = array("d"), array("d"), [], None
         return arrivals
 
@@ -153,14 +177,17 @@ class Intake:
         units: Mapping[str, list[str]],
         reject: Callable[[str, str], None],
         text_tags: Mapping[str, Iterable[str]] | None = None,
+        batch_tags: Mapping[str, str] | None = None,
     ) -> None:
-        """`text_tags` has, by unit, the tags whose values may be names."""
+        """By unit: the tags whose values may be names, and the one that the field `batch` stands for."""
         self.reject = reject
         self._waiting: list[_Pending] = []
         self._units = {
             name: _Pending(name, tags, (text_tags or {}).get(name, ()), self._waiting)
             for name, tags in units.items()
         }
+        for name, tag in (batch_tags or {}).items():
+            self._units[name].batch_column = units[name].index(tag)
         self._by_type = {pending.message: pending for pending in self._units.values()}
         self._decoders: dict[tuple[str | None, bool], _Decoders] = {}
         self._renamed: set[_Pending] = set()
@@ -202,6 +229,8 @@ class Intake:
                     row = pending.pack(*cells)
                 except (struct.error, OverflowError):
                     row = pending.pack(*pending.numbers(cells))
+                if message.batch is not msgspec.UNSET:
+                    row = pending.with_batch(np.frombuffer(row)[None], message.batch).tobytes()
                 pending.add(
                     row,
                     time if type(time) is float else _seconds(time),
@@ -226,7 +255,7 @@ class Intake:
         for column, name in pending.names.index.match(values).items():
             value = values[name]
             if type(value) is not float:
-                value = to_code(value) if column in pending.text_columns else to_number(value)
+                value = pending.code(value) if column in pending.text_columns else to_number(value)
             row[column] = value
         pending.add(row, math.nan if time is None else time, math.nan)
         self._block_bytes += 8 * len(row)
@@ -262,7 +291,13 @@ class Intake:
         else:
             self._renamed.add(pending)
             self._slow_messages += 1
-        return pending.message(time=message.time, seq=message.seq, begins=message.begins, values=tuple(cells))
+        return pending.message(
+            time=message.time,
+            seq=message.seq,
+            begins=message.begins,
+            batch=message.batch,
+            values=tuple(cells),
+        )
 
     def _adopt_names(self) -> None:
         """Ever less often, since senders whose names never settle would gain nothing by it."""
@@ -298,6 +333,8 @@ class Intake:
         if not count:
             return
         values = pending.arrange(message.tags, values)
+        if message.batch is not msgspec.UNSET:
+            values = pending.with_batch(values, message.batch)
         first = math.nan if message.seq is None else message.seq
         pending.add(values.data, times[0], first, message.begins)
         pending.times += times[1:]
@@ -353,7 +390,8 @@ def _matrix(raw: msgspec.Raw, tags: list[str], pending: _Pending, is_json: bool)
         return np.array(rows, float).reshape(-1, width)
     except ValueError:
         reads = [
-            to_code if pending.names.index.find(tag) in pending.text_columns else to_number for tag in tags
+            pending.code if pending.names.index.find(tag) in pending.text_columns else to_number
+            for tag in tags
         ]
         return np.array([[read(cell) for read, cell in zip(reads, row, strict=True)] for row in rows])
 

@@ -19,7 +19,11 @@ class NoData(Watcher[Flag]):
     def on_reception(self, reception: Reception, now: Now) -> list[Finding]:
         if self.state.active and reception.heard:
             message = "samples are arriving again"
-        elif not self.state.active and now.steady - reception.heard_at > self.spec.no_data_after:
+        elif (
+            not self.state.active
+            and reception.news_expected
+            and now.steady - reception.heard_at > self.spec.no_data_after
+        ):
             message = f"no new sample for {format_duration(self.spec.no_data_after)}"
             if reception.unused:
                 time = reception.position.time

@@ -34,7 +34,11 @@ def _finding(spec: UnitSpec, block: ScoredBlock, change: Change, time: float) ->
             message = HANDED_OVER
         return Finding("process", False, time, message, statistics, mode=mode)
     name, worst = max(statistics.items(), key=lambda item: item[1].ratio)
-    parts = [suspect.deviation() + " as well" * change.joined for suspect in change.suspects[:1]]
+    parts = (
+        [change.cause]
+        if change.cause
+        else [suspect.deviation() + " as well" * change.joined for suspect in change.suspects[:1]]
+    )
     message = "; ".join([*parts, f"{name} is {worst.ratio:.3g} times its limit"])
     severity = severity_of(worst.ratio)
     return Finding(
