@@ -31,6 +31,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     components: int | str | None = None
     limits: str = "calibrated"
     confidence: float = 0.99
+    # Names or patterns. With no `include`, every tag is included.
+    include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     gaps: str = "fill"
     keep_upsets: bool = False
@@ -57,7 +59,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             )
         for name in ("keep_upsets", "new_normal"):
             force_setattr(self, name, bool(getattr(self, name)))
-        for name in ("exclude", "running"):
+        for name in ("include", "exclude", "running"):
             given = getattr(self, name) or ()
             force_setattr(self, name, (given,) if isinstance(given, str) else tuple(map(str, given)))
         Running.parse(self.running)

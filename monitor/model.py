@@ -24,6 +24,7 @@ from monitor.engine.results import Score
 from monitor.engine.scorer import Scorer, ScorerState
 from monitor.engine.spec import UnitSpec
 from monitor.errors import InputError
+from monitor.preprocess.patterns import chosen
 from monitor.records import Array, SenderNames, Table, tag_key, to_code, to_number
 from monitor.reports.model_summary import model_headline, model_sheets
 from monitor.reports.page import Page, remarks
@@ -202,9 +203,9 @@ def prepare_training(
             **{"confidence": BATCH_CONFIDENCE, **options} if options.get("batch") else options
         )
     old = (like if isinstance(like, Model) else load_model(like)).baseline
-    known = {tag_key(tag) for tag in old.columns} - {tag_key(tag) for tag in old.settings.exclude}
+    known = {tag_key(tag) for tag in (*chosen(old.columns, old.settings.include, old.settings.exclude), *old.tags)}
     others = tuple(tag for tag in table.tags if tag_key(tag) not in known)
-    inherited = asdict(old.settings) | {"exclude": (), "new_normal": False}
+    inherited = asdict(old.settings) | {"include": (), "exclude": (), "new_normal": False}
     if options.keys() & {"modes", "mode_tag"}:
         # Either one replaces both.
         inherited |= {"modes": None, "mode_tag": None}

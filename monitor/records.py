@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Collection, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from functools import lru_cache
 from itertools import repeat
@@ -167,6 +167,21 @@ class Table:
     def columns(self, tags: Sequence[str]) -> list[int]:
         """Like `find`, for tags that must be there."""
         return TagIndex(self.tags).columns(tags)
+
+    def narrowed(self, tags: Sequence[str]) -> "Table":
+        """A copy with those of these tags that it has, and with nothing to say of the other columns."""
+        columns = sorted({at for at in self.find(tags) if at is not None})
+        kept = [self.tags[at] for at in columns]
+        return replace(
+            self,
+            tags=kept,
+            values=self.values[:, columns],
+            units={tag: self.units[tag] for tag in kept if tag in self.units},
+            texts={tag: self.texts[tag] for tag in kept if tag in self.texts},
+            labels=None,
+            set_aside={},
+            notes=[],
+        )
 
     def arranged(self, tags: Sequence[str], optional: Container[str] = ()) -> Array:
         """The values, with a column for each of `tags`. An optional tag that is absent is all missing."""

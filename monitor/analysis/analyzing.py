@@ -28,6 +28,7 @@ def analyze_table(
     method: str = "pca",
     scale: str = "auto",
     components: int | str = DEFAULT_RULE,
+    include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     log: Sequence[str] = (),
     rank: str | None = None,
@@ -45,11 +46,11 @@ def analyze_table(
             raise InputError("--method lda needs --groups, the column that labels the rows")
         if rank or components != DEFAULT_RULE:
             raise InputError("--rank and --components do not go with --method lda, which keeps every axis")
-        return analyze_groups(table, groups, exclude, log, shrinkage)
+        return analyze_groups(table, groups, include, exclude, log, shrinkage)
     if groups is not None or shrinkage is not None:
         raise InputError("--groups and --shrinkage go with --method lda")
     rule = parse_rule(components)
-    table, tags, values, used, set_aside, notes = prepare(table, exclude, log, scale)
+    table, tags, values, used, set_aside, notes = prepare(table, include, exclude, log, scale)
 
     sums, ranges = values.sum(axis=0), np.ptp(values, axis=0)
     values -= values.mean(axis=0)

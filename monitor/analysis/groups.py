@@ -20,12 +20,12 @@ _AMPLE_ROWS = 2
 
 
 def analyze_groups(
-    table: Table, column: str, exclude: Sequence[str], log: Sequence[str], shrinkage: float | None
+    table: Table, column: str, include: Sequence[str], exclude: Sequence[str], log: Sequence[str], shrinkage: float | None
 ) -> GroupAnalysis:
     if shrinkage is not None and not 0 <= shrinkage <= 1:
         raise InputError(f"--shrinkage must be from 0 to 1, not {shrinkage}")
     table, names, labels = _take_groups(table, column)
-    table, tags, values, used, set_aside, notes = prepare(table, exclude, log)
+    table, tags, values, used, set_aside, notes = prepare(table, include, exclude, log)
     if unlabelled := int((labels < 0).sum()):
         notes.append(f"rows with no group, which are classified but not learned from: {unlabelled}")
     counts = np.bincount(labels[used & (labels >= 0)], minlength=len(names))

@@ -28,11 +28,11 @@ class Prepared(NamedTuple):
     notes: list[str]
 
 
-def prepare(table: Table, exclude: Sequence[str], log: Sequence[str], scale: str = "auto") -> Prepared:
+def prepare(table: Table, include: Sequence[str], exclude: Sequence[str], log: Sequence[str], scale: str = "auto") -> Prepared:
     _check_rows(len(table.values))
     table = without_errors(table, _FENCE)
     notes = list(table.notes)
-    columns, _, set_aside = screen(table, exclude)
+    columns, _, set_aside = screen(table, exclude, include=include)
     tags = [table.tags[at] for at in columns]
     if len(tags) > MAX_TAGS:
         raise InputError(f"{len(tags)} tags are too many to analyze; the most is {MAX_TAGS}")

@@ -80,7 +80,7 @@ def analyze(
     The options are those of `pcamon analyze`, such as `components=3` or `rank="eigenvalue"`.
     """
     reading, choices = split_options(options, _OPTIONS)
-    choices |= {name: as_tags(choices[name]) for name in ("exclude", "log") if name in choices}
+    choices |= {name: as_tags(choices[name]) for name in ("include", "exclude", "log") if name in choices}
     if choices.get("groups") is not None:
         choices["groups"] = str(choices["groups"])
     table, given = read_rows(rows, tags, times, reading.with_labels(choices.get("groups")))

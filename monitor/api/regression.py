@@ -113,7 +113,7 @@ def regress(
     The options are those of `pcamon regress`, such as `lags="auto"` or `test_share=0.2`.
     """
     reading, choices = split_options(options, [field.name for field in fields(Options)])
-    choices["exclude"] = as_tags(choices.get("exclude"))
+    choices |= {name: as_tags(choices.get(name)) for name in ("include", "exclude")}
     chosen = Options(**choices)
     table, given = read_rows(rows, tags, times, reading)
     test_table, test_given = None, given

@@ -13,6 +13,7 @@ from monitor.errors import InputError, PcamonError
 
 COMMANDS = {
     "demo": "See it all work on a simulated reactor, with no set-up.",
+    "init": "Draft a plant's config from an export, with units by the names of the tags.",
     "train": "Fit a monitor on normal operation and set its limits.",
     "score": "Backtest files through the same engine as the daemon.",
     "inspect": "Show what a model is, and what it was trained on.",

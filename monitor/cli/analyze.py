@@ -7,6 +7,7 @@ import click
 
 from monitor.analysis.analyzing import METHODS, RANKINGS, analyze_table
 from monitor.cli.printing import data_argument, json_option, print_json, report_option
+from monitor.cli.printing import tag_options
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
 from monitor.cli.sources import sources
@@ -28,7 +29,7 @@ from monitor.tables import ReadOptions
     metavar="N|RULE",
     help="A number, cpv:0.85, kaiser, scree, parallel or cv.",
 )
-@click.option("--exclude", multiple=True, metavar="TAG", help="Leave this tag out; repeatable.")
+@tag_options
 @click.option(
     "--rank",
     type=click.Choice(RANKINGS),

@@ -9,8 +9,16 @@ import click
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 data_argument = click.argument("data", nargs=-1, required=True, type=click.Path(path_type=Path))
+config_option = click.option("--config", type=FILE, help="Do so for every unit of this config.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
 report_option = click.option("--report", type=FILE, metavar="FILE.html", help="Write a report with plots.")
+
+
+def tag_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for flag, job in (("--exclude", "Leave out the tags"), ("--include", "Use only the tags")):
+        text = f"{job} with this name or pattern, such as 'TI1*'. Repeatable."
+        command = click.option(flag, multiple=True, metavar="PATTERN", help=text)(command)
+    return command
 
 
 def curve_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
+from monitor.cli.printing import tag_options
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
 from monitor.cli.sources import sources
@@ -34,7 +35,7 @@ _MAX_ROWS = 30
 )
 @click.option("--max-components", default=20, help="The most that cross-validation tries.")
 @click.option("--scale", type=click.Choice(SCALES), default="auto")
-@click.option("--exclude", multiple=True, metavar="TAG", help="Not an input; repeatable.")
+@tag_options
 @click.option("--lags", default="0", metavar="N|auto", help="Also use this many past samples of each input.")
 @click.option(
     "--lab-delay",

@@ -1,6 +1,7 @@
 """`pcamon replay`."""
 
 import os
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,15 @@ from monitor.batch.splitting import batch_names, in_sequence
 from monitor.cli.printing import FILE, curve_options, data_argument
 from monitor.cli.reading import read, read_options
 from monitor.client import Publisher
+from monitor.config import load_config
+from monitor.config.training import export_reading
+from monitor.config.zeromq import ZeromqInput
+from monitor.errors import InputError
 from monitor.config.fields import Secret
-from monitor.config.nats import NatsServers
+from monitor.config.nats import NatsInput, NatsServers
 from monitor.config.tls import Tls
 from monitor.inputs.extras import require_extra
-from monitor.records import Table
+from monitor.records import Table, name_some
 from monitor.tables import ReadOptions
 from monitor.tables.options import ANY_TEXT
 from monitor.times import parse_duration
@@ -34,9 +39,10 @@ class _Replay(click.Command):
 @click.command(cls=_Replay)
 @data_argument
 @click.option(
-    "--to", "endpoint", required=True, metavar="ENDPOINT", help="The daemon's input, or a nats:// URL."
+    "--to", "endpoint", metavar="ENDPOINT", help="The daemon's input, or a nats:// URL."
 )
-@click.option("--unit", required=True, help="The unit that the samples belong to.")
+@click.option("--config", type=FILE, help="Send to the ZeroMQ or NATS input of this config.")
+@click.option("--unit", help="The unit that the samples belong to.  [default: each whose tags they carry]")
 @click.option(
     "--rate", type=click.FloatRange(0), default=0, help="Samples a second; 0 is as fast as they are taken."
 )
@@ -55,8 +61,9 @@ class _Replay(click.Command):
 @read_options
 def command(
     data: tuple[Path, ...],
-    endpoint: str,
-    unit: str,
+    endpoint: str | None,
+    config: Path | None,
+    unit: str | None,
     rate: float,
     bind: bool | None,
     socket: str | None,
@@ -68,6 +75,16 @@ def command(
     reading: ReadOptions,
     **nats: Any,
 ) -> None:
+    link = None
+    if config:
+        reading = export_reading(load_config(config, live=False), config, reading)
+        link = None if endpoint else _input_of(config, unit)
+    if isinstance(link, ZeromqInput):
+        endpoint, bind, socket = _other_end(link)
+    elif link:
+        endpoint = link.name
+    if endpoint is None:
+        raise click.UsageError("give --to ENDPOINT, or the daemon's --config")
     table = in_sequence(read(data, reading.with_text(ANY_TEXT, batch, phase)), batch)
     batches = batch_names(table, batch) if batch else None
     rows = len(table.values)
@@ -75,7 +92,13 @@ def command(
     if rate:
         step = max(min(step, int(rate / 100)), 1)
     seconds = parse_duration(wait)
-    if endpoint.startswith(("nats:", "tls:")):
+    publisher: Publisher
+    if isinstance(link, NatsInput):
+        require_extra("nats")
+        from monitor.client.nats import NatsPublisher
+
+        publisher = NatsPublisher(link, unit, wait=seconds, replay=True)
+    elif endpoint.startswith(("nats:", "tls:")):
         if bind is not None or socket or server_key:
             raise click.UsageError("--bind, --connect, --socket and --server-key are for ZeroMQ, not NATS")
         publisher = _to_nats(endpoint, unit, seconds, key, **nats)
@@ -107,6 +130,22 @@ def command(
     click.echo(f"sent {rows:,} samples")
 
 
+def _input_of(path: Path, unit: str | None) -> ZeromqInput | NatsInput:
+    config = load_config(path)
+    if unit is not None and unit not in config.units:
+        raise InputError(f"{path} has no unit {unit!r}; its units are {name_some(list(config.units))}")
+    for link in config.inputs:
+        if isinstance(link, ZeromqInput | NatsInput):
+            return link
+    raise InputError(f"{path} has no input to replay to; add {{kind: zeromq, bind: tcp://127.0.0.1:5555}}")
+
+
+def _other_end(link: ZeromqInput) -> tuple[str, bool, str]:
+    """The endpoint, whether to bind it, and the kind of socket."""
+    endpoint = re.sub(r"^tcp://(\*|0\.0\.0\.0):", "tcp://127.0.0.1:", link.endpoint)
+    return endpoint, link.bind is None, "push" if link.socket == "pull" else "pub"
+
+
 def _rows(table: Table, span: slice) -> Any:
     """Text goes as text, since only the daemon knows which tag is a unit's mode tag."""
     rows = table.values[span].astype(object) if table.texts else table.values[span]
@@ -117,7 +156,7 @@ def _rows(table: Table, span: slice) -> Any:
 
 def _to_nats(
     url: str,
-    unit: str,
+    unit: str | None,
     wait: float,
     key: Path | None,
     ca: Path | None,

@@ -10,6 +10,8 @@ from monitor.batch.splitting import in_sequence
 from monitor.cli.backtest_summary import print_summary, summarise
 from monitor.cli.predictions import predictions, print_labs, turnaround_option
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
+from monitor.cli.labels import take_labels
+from monitor.cli.printing import config_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
 from monitor.cli.sources import sources
@@ -23,11 +25,13 @@ from monitor.tables import ReadOptions, write_csv
 
 
 @click.command(
-    epilog="MODEL is a monitor or a soft sensor. With --json, stdout has the summary and the events, "
+    epilog="MODEL is a monitor or a soft sensor; --config takes its place. "
+    "With --json, stdout has the summary and the events, "
     "and the rows are written only with -o."
 )
-@click.argument("model", type=FILE)
-@data_argument
+@click.argument("model", type=click.Path(path_type=Path), metavar="[MODEL]")
+@click.argument("data", nargs=-1, type=click.Path(path_type=Path), metavar="DATA...")
+@config_option
 @click.option("-o", "--output", type=FILE, metavar="OUT.csv", help="Where the rows go.  [default: stdout]")
 @click.option("--labels", metavar="COLUMN", help="A column with 0 on normal rows and 1 on faulty ones.")
 @click.option("--faults", type=FILE, metavar="LIBRARY", help="Say which known fault each alarm resembles.")
@@ -38,6 +42,7 @@ from monitor.tables import ReadOptions, write_csv
 def command(
     model: Path,
     data: tuple[Path, ...],
+    config: Path | None,
     output: Path | None,
     labels: str | None,
     faults: Path | None,
@@ -46,6 +51,14 @@ def command(
     as_json: bool,
     reading: ReadOptions,
 ) -> None:
+    if config:
+        from monitor.cli.plant_score import score_plant
+
+        if lab_turnaround:
+            raise click.UsageError("--lab-turnaround goes with a soft sensor's MODEL, not with --config")
+        return score_plant([model, *data], config, reading, labels, output, report, as_json)
+    if not data:
+        raise click.UsageError("give MODEL and then DATA, or DATA with --config")
     protect([model, faults, *data], [output, report])
     content, model_id = read_model(model, Baseline | SoftSensor)
     table = read(data, reading.with_text(*content.texts) if isinstance(content, Baseline) else reading)
@@ -61,7 +74,8 @@ def command(
     else:
         if lab_turnaround:
             raise InputError("--lab-turnaround goes with a soft sensor, and this model is a monitor")
-        known = table.arranged([labels])[:, 0] if labels else None
+        table, known = take_labels(table, labels, content.tags)
+        summary["notes"] = table.notes
         recogniser = Recogniser.of(read_library(faults), content) if faults else None
         table.notes.extend(recogniser.set_aside if recogniser else ())
         result = backtest(content, model_id, table, faults=recogniser)

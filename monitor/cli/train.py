@@ -9,6 +9,8 @@ from click.core import ParameterSource
 
 from monitor.cli.model_summary import describe, print_summary
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, report_option
+from monitor.cli.printing import tag_options
+from monitor.cli.printing import config_option
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
 from monitor.cli.sources import sources
@@ -21,7 +23,8 @@ from monitor.training import fit
 
 @click.command()
 @data_argument
-@click.option("-o", "--output", required=True, type=FILE, metavar="MODEL", help="The model file to write.")
+@click.option("-o", "--output", type=FILE, metavar="MODEL", help="The model file to write.")
+@config_option
 @click.option("--method", type=click.Choice(METHODS), default="dynamic", help="The detector.")
 @click.option(
     "--components",
@@ -39,7 +42,8 @@ from monitor.training import fit
     default=0.99,
     help="The share of normal samples that stay within the limits; with --batch, of batches, and 0.95.",
 )
-@click.option("--exclude", multiple=True, metavar="TAG", help="Leave a tag out. Repeatable.")
+@tag_options
+@click.option("--labels", metavar="COLUMN", help="A column that marks faulty rows, and so is no tag.")
 @click.option(
     "--gaps",
     type=click.Choice(["fill", "drop"]),
@@ -75,7 +79,9 @@ from monitor.training import fit
 @json_option
 def command(
     data: tuple[Path, ...],
-    output: Path,
+    output: Path | None,
+    config: Path | None,
+    labels: str | None,
     reading: ReadOptions,
     like: Path | None,
     report: Path | None,
@@ -84,6 +90,14 @@ def command(
 ) -> None:
     source = click.get_current_context().get_parameter_source
     given = {name: value for name, value in options.items() if source(name) != ParameterSource.DEFAULT}
+    if labels:
+        given["exclude"] = (*given.get("exclude", ()), labels)
+    if config and not (output or like):
+        from monitor.cli.plant_train import train_plant
+
+        return train_plant(data, config, reading, given, report, as_json)
+    if config or output is None:
+        raise click.UsageError("give -o MODEL for one unit, or --config for a plant, with no -o or --like")
     protect(data, [output, report])
     table = read(data, for_training(reading, like, given))
     training = fit(*prepare_training(table, like, given), time.time())

@@ -7,7 +7,7 @@ from nats.js.api import Header
 
 from monitor.client.publisher import Publisher, encode_sample
 from monitor.cluster.connection import Connection
-from monitor.cluster.subjects import SAMPLE_STREAM, SAMPLES, subject
+from monitor.cluster.subjects import SAMPLE_STREAM, SAMPLES, UNNAMED, subject
 from monitor.config.nats import NatsServers
 from monitor.errors import InputError
 
@@ -18,11 +18,11 @@ class NatsPublisher(Publisher):
     """Each message is stored, once, before the next is sent. It waits for a daemon to create the stream."""
 
     def __init__(
-        self, servers: NatsServers, unit: str, *, wait: float = 30.0, replay: bool | None = None
+        self, servers: NatsServers, unit: str | None = None, *, wait: float = 30.0, replay: bool | None = None
     ) -> None:
-        if not unit:
+        if unit == "":
             raise InputError("the unit needs a name")
-        self._subject = subject(SAMPLES, unit)
+        self._subject = UNNAMED if unit is None else subject(SAMPLES, unit)
         self._seq, self._replay = 0, replay
         self._wait = wait
         self._name = secrets.token_hex(8)

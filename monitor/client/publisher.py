@@ -27,6 +27,8 @@ class Publisher:
     By default it binds if the address is free and connects if not, and finds out whether the daemon has
     a SUB or a PULL socket. `wait` is how many seconds it waits before it gives up with an error.
 
+    With no `unit`, each sample feeds every unit whose tags it carries.
+
     With `replay`, its samples are scored even where the daemon has seen later ones; with False, never. By
     default they are if they begin where the last publisher's did, or before any, and no feed was live.
     """
@@ -34,7 +36,7 @@ class Publisher:
     def __init__(
         self,
         endpoint: str,
-        unit: str,
+        unit: str | None = None,
         *,
         bind: bool | None = None,
         socket: str | None = None,
@@ -45,7 +47,7 @@ class Publisher:
     ) -> None:
         if socket not in (None, *_KINDS):
             raise InputError(f"socket is pub or push, not {socket!r}")
-        self._unit = unit
+        self._address = {} if unit is None else {"unit": unit}
         self._seq, self._replay = 0, replay
         self._wait_ms = int(wait * 1000)
         self._curve = Curve.of_client(key, server_key)
@@ -102,7 +104,7 @@ class Publisher:
 
     def _send(self, samples: int, body: dict[str, Any]) -> None:
         try:
-            self._socket.send(encode_sample({"unit": self._unit, **self._header(), **body}))
+            self._socket.send(encode_sample({**self._address, **self._header(), **body}))
         except zmq.Again:
             raise PcamonError("the daemon has stopped taking samples") from None
         self._seq += samples

@@ -5,6 +5,8 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Container, Iterator
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from monitor.cluster.positions import StreamPosition
 from monitor.cluster.reader import Chunk, SampleReader
 from monitor.cluster.shard import Shard
 from monitor.cluster.store import StreamStore
-from monitor.cluster.subjects import SAMPLE_STREAM, SAMPLES, subject
+from monitor.cluster.subjects import SAMPLE_STREAM, SAMPLES, UNNAMED, subject
 from monitor.config import Config
 from monitor.config.nats import NatsInput
 from monitor.engine.ingest.wire import Intake
@@ -29,6 +31,8 @@ log = logging.getLogger(__name__)
 _MAX_CHUNKS, _MAX_BYTES = 32, 32 * 2**20
 # A consumer is replaced, and a leader elected, in less than this.
 _FAILING_AFTER = 5.0
+# The broker's timestamp, and a payload or a unit's share of one that named no unit.
+_Received = tuple[int, bytes | Arrivals]
 
 
 class StreamSource:
@@ -69,7 +73,7 @@ class StreamSource:
             return True
         intake, room, score = self._sink
         positions = self._store.positions
-        by_unit: dict[str, list[tuple[int, bytes]]] = defaultdict(list)
+        by_unit: dict[str, list[_Received]] = defaultdict(list)
         last = None
         for chunk, received in self._handoff.take(_MAX_CHUNKS):
             if chunk.messages:
@@ -115,7 +119,7 @@ class StreamSource:
         while self._store.congested or not self._handoff.put(item, size, wait=0):
             await asyncio.sleep(0.01)
 
-    def _group(self, chunk: Chunk, by_unit: dict[str, list[tuple[int, bytes]]]) -> None:
+    def _group(self, chunk: Chunk, by_unit: dict[str, list[_Received]]) -> None:
         """Every worker reads every message. One of them rejects those of a unit that none knows."""
         positions, units = self._store.positions, self._units
         positions.by_time = chunk.rewound
@@ -123,11 +127,30 @@ class StreamSource:
             if unit := units.get(topic):
                 if not positions.ahead or positions.is_new(unit, StreamPosition(seq, stamp)):
                     by_unit[unit].append((stamp, payload))
+            elif topic == UNNAMED and topic not in units:
+                self._sink.intake.add_unnamed(payload, for_others_too=self._shard.total > 1)
+                for unit, arrivals in self._sink.intake.take():
+                    if not positions.ahead or positions.is_new(unit, StreamPosition(seq, stamp)):
+                        by_unit[unit].append((stamp, arrivals))
             elif topic not in units and self._shard.owns(topic):
                 self._sink.intake.reject("unknown_unit", f"there is no unit for the subject {topic[:100]!r}")
 
 
-def _batch_of(unit: str, messages: list[tuple[int, bytes]], intake: Intake) -> Batch:
+def _batch_of(unit: str, messages: list[_Received], intake: Intake) -> Batch:
+    batch: Batch = []
+    for is_payload, run in groupby(messages, lambda message: isinstance(message[1], bytes)):
+        own: list[Any] = list(run)
+        if is_payload:
+            batch += _batch_of_payloads(unit, own, intake)
+        elif any(arrivals.begins or np.isnan(arrivals.times).any() for _, arrivals in own):
+            batch += [(unit, arrivals, stamp / 1e9) for stamp, arrivals in own]
+        else:
+            times, seqs, values = map(np.concatenate, zip(*(it[:3] for _, it in own), strict=True))
+            batch.append((unit, Arrivals(times, seqs, values), None))
+    return batch
+
+
+def _batch_of_payloads(unit: str, messages: list[tuple[int, bytes]], intake: Intake) -> Batch:
     decoded = list(_decoded(unit, [payload for _, payload in messages], intake))
     if not any(np.isnan(arrivals.times).any() for arrivals in decoded):
         return [(unit, arrivals, None) for arrivals in decoded]

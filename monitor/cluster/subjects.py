@@ -6,6 +6,8 @@ from urllib.parse import quote, unquote
 SAMPLE_STREAM, SAMPLES = "PCAMON_SAMPLES", "pcamon.samples."
 ALARM_STREAM, ALARMS = "PCAMON_ALARMS", "pcamon.alarms."
 ACTIONS = "pcamon.orders."
+# For samples that name no unit. A unit that is called so keeps it for itself.
+UNNAMED = SAMPLES + "_"
 BUCKET = "PCAMON_STATE"
 
 # Blanks, wildcards, the escape itself, and a dot that would leave an empty token.

@@ -22,7 +22,9 @@ class Security(ConfigSection):
 
 class OpcuaInput(Login, tag_field="kind", tag="opcua", kw_only=True):
     # By unit, then by tag.
-    nodes: Annotated[dict[str, dict[str, str]], msgspec.Meta(min_length=1)]
+    nodes: dict[str, dict[str, str]] = msgspec.field(default_factory=dict)
+    # By tag, for every unit that has it.
+    tags: dict[str, str] = msgspec.field(default_factory=dict)
     # Nodes whose source timestamp tells when their sample was taken. By default, soft sensors' targets.
     lab_nodes: tuple[str, ...] | None = None
     security: Security | None = None
@@ -31,6 +33,8 @@ class OpcuaInput(Login, tag_field="kind", tag="opcua", kw_only=True):
 
     def __post_init__(self) -> None:
         self.check_url(("opc.tcp",), "opc.tcp://127.0.0.1:4840")
+        if not (self.nodes or self.tags):
+            raise ValueError("give its `nodes` by unit, or its `tags`")
         # In any other mode it is the server that says whether the password is encrypted.
         encrypted = self.security is not None and self.security.mode == "SignAndEncrypt"
         self.check_password(encrypted, "add `security` with the mode SignAndEncrypt")

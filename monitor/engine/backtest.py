@@ -149,8 +149,13 @@ def backtest(
     unit_name: str = "backtest",
     faults: Recogniser | None = None,
 ) -> Backtest:
-    spec = replace(UnitSpec.of(baseline, unit_name, model_id), faults=faults)
-    values = table.arranged(spec.tags, optional=baseline.constants)
+    return backtest_unit(replace(UnitSpec.of(baseline, unit_name, model_id), faults=faults), table)
+
+
+def backtest_unit(spec: UnitSpec, table: Table) -> Backtest:
+    baseline = spec.baseline
+    needed = {*baseline.tags, *(spec.tags[column] for column in spec.running_columns)}
+    values = table.arranged(spec.tags, optional=set(spec.tags) - needed)
     times = _clock(baseline, table.times, len(values))
     unit = Unit(spec, UnitState(), Now(0, 0))
     events: list[Event] = []

@@ -72,18 +72,17 @@ def _fit_topic(topic: Topic, units: _FedUnits) -> Topic:
     if topic.format == "sample":
         return topic
     names = units.names if topic.unit is None else [topic.unit]
-    if len(names) > 1 and not topic.names_unit:
-        raise ConfigError(f"say which unit {topic.topic} feeds, with `unit` or a level {{unit}} in the topic")
     for name in names:
         units.assemble(name)
     if topic.tags and not any(_own_tags(topic.tags, units.get(name)) for name in names):
         raise ConfigError(_no_tag_of(topic.tags, units.get(names[0])))
-    return topic if topic.names_unit else replace(topic, unit=names[0])
+    return topic if topic.names_unit or len(names) > 1 else replace(topic, unit=names[0])
 
 
 def _fit_opcua(config: OpcuaInput, units: _FedUnits) -> OpcuaInput:
     from monitor.inputs.opcua_identity import new_client, parse_node
 
+    config = replace(config, nodes=_nodes_by_unit(config, units))
     period = min(units.assemble(name) for name in config.nodes)
     nodes = {name: _own_tags(written, units.get(name)) for name, written in config.nodes.items()}
     for name, written in config.nodes.items():
@@ -104,6 +103,14 @@ def _fit_opcua(config: OpcuaInput, units: _FedUnits) -> OpcuaInput:
         lab_nodes=labs if config.lab_nodes is None else config.lab_nodes,
         interval=config.interval or Duration(usual),
     )
+
+
+def _nodes_by_unit(config: OpcuaInput, units: _FedUnits) -> dict[str, dict[str, str]]:
+    """A node under `tags` feeds every unit that has its tag."""
+    shared = {name: own for name in units.names if (own := _own_tags(config.tags, units.get(name)))}
+    if config.tags and not shared:
+        raise ConfigError(_no_tag_of(config.tags, units.get(units.names[0])))
+    return shared | {name: shared.get(name, {}) | own for name, own in config.nodes.items()}
 
 
 def _lab_nodes(nodes: Mapping[str, Mapping[str, str]], units: _FedUnits) -> tuple[str, ...]:

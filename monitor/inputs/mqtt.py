@@ -55,16 +55,16 @@ class MqttReader(ThreadedInput[tuple[Client, str, MQTTMessage]]):
 
     def _keep(self, route: Route, topic: str, payload: bytes, intake: Intake) -> None:
         try:
-            if (unit := route.unit_of(topic, payload)) is not None:
+            for unit in route.units_of(topic, payload, intake):
                 intake.tags(unit)
-            self._retained.keep(unit, route, topic, payload)
+                self._retained.keep(unit, route, topic, payload)
         except RejectedError as error:
             intake.reject(error.args[0], f"on {topic[:200]}: {error.args[1]}")
 
     def on_heard(self, units: Collection[str], intake: Intake) -> None:
         if self._retained:
-            for route, topic, payload in self._retained.release(units):
-                route.offer(topic, payload, intake)
+            for unit, route, topic, payload in self._retained.release(units):
+                route.offer(topic, payload, intake, only=unit)
 
     def close(self) -> None:
         self._closed.set()

@@ -30,11 +30,11 @@ class Retained:
         self._bytes += _size(topic, payload)
         messages[route, topic] = payload
 
-    def release(self, units: Iterable[str]) -> Iterator[tuple[Route, str, bytes]]:
+    def release(self, units: Iterable[str]) -> Iterator[tuple[str | None, Route, str, bytes]]:
         for unit in (None, *units):
             for (route, topic), payload in self._waiting.pop(unit, {}).items():
                 self._bytes -= _size(topic, payload)
-                yield route, topic, payload
+                yield unit, route, topic, payload
 
 
 def _size(topic: str, payload: bytes) -> int:

@@ -29,8 +29,8 @@ class Route:
         self.takes_retained = config.format == "value" if config.retained is None else config.retained
         self._config = config
         self._intake: Intake | None = None
-        self._names: dict[str, TagNames] = {}
-        self._telegraf: defaultdict[str, TelegrafDecoder] = defaultdict(lambda: TelegrafDecoder(config))
+        self._names: dict[str | None, TagNames] = {}
+        self._telegraf: defaultdict[str | None, TelegrafDecoder] = defaultdict(lambda: TelegrafDecoder(config))
         self._unmatched = 0
         pattern = "/".join(_WILDCARDS.get(level) or re.escape(level) for level in config.topic.split("/"))
         # `a/#` also matches `a`.
@@ -39,18 +39,22 @@ class Route:
     def matches(self, topic: str) -> bool:
         return bool(self._match(topic))
 
-    def unit_of(self, topic: str, payload: bytes) -> str | None:
-        """For a topic that matches. None is a sample that names no unit, or none that can be read."""
+    def units_of(self, topic: str, payload: bytes, intake: Intake) -> list[str | None]:
+        """Those that it may feed, for a topic that matches. None is for a sample that does not say."""
         match = self._match(topic)
         if (unit := match["unit"] if match and match.lastgroup else self._config.unit) is not None:
-            return unit
+            return [unit]
+        if self._config.format != "sample":
+            names = self._names_of(None, intake)
+            tags = [names.find(topic)] if self._config.format == "value" else intake.tags(None)
+            return [*intake.units_with(filter(None, tags))]
         decode: Any = msgspec.json.decode if payload < b"\x80" else msgspec.msgpack.decode
         try:
-            return cast(_Addressed, decode(payload, type=_Addressed)).unit
+            return [cast(_Addressed, decode(payload, type=_Addressed)).unit]
         except (ValueError, RecursionError):
-            return None
+            return [None]
 
-    def offer(self, topic: str, payload: bytes, intake: Intake) -> None:
+    def offer(self, topic: str, payload: bytes, intake: Intake, only: str | None = None) -> None:
         """An empty payload only tells the broker to forget the retained one."""
         if not (match := self._match(topic)) or not payload:
             return
@@ -58,23 +62,26 @@ class Route:
         if self._config.format == "sample":
             intake.add_payloads([payload], unit)
             return
-        assert unit is not None
-        # A reload brings a new intake, whose units may have other tags.
-        if intake is not self._intake:
-            self._intake, self._names = intake, {}
         try:
-            self._add(unit, topic, payload, intake)
+            self._add(unit, topic, payload, intake, only)
         except RejectedError as error:
             intake.reject(error.args[0], f"on {topic[:200]}: {error.args[1]}")
         except (ValueError, RecursionError) as error:
             intake.reject("malformed", f"on {topic[:200]}, as {self._config.format}: {error!s:.200}")
 
-    def _add(self, unit: str, topic: str, payload: bytes, intake: Intake) -> None:
+    def _names_of(self, unit: str | None, intake: Intake) -> TagNames:
+        # A reload brings a new intake, whose units may have other tags.
+        if intake is not self._intake:
+            self._intake, self._names = intake, {}
+        if unit not in self._names:
+            self._names[unit] = TagNames(intake.tags(unit), self._config.tags)
+        return self._names[unit]
+
+    def _add(self, unit: str | None, topic: str, payload: bytes, intake: Intake, only: str | None) -> None:
+        """With no `unit` it is for all that have its tags, or for `only` one of them."""
         if len(payload) > MAX_BYTES:
             raise RejectedError("too_large", f"{len(payload)} bytes is over the limit of {MAX_BYTES}")
-        tags = intake.tags(unit)
-        if (names := self._names.get(unit)) is None:
-            names = self._names[unit] = TagNames(tags, self._config.tags)
+        tags, names = intake.tags(unit), self._names_of(unit, intake)
         updates: dict[float | None, dict[str, Any]] = {}
         ambiguous = None
         for time, name, series, value in self._readings(unit, topic, payload):
@@ -88,17 +95,18 @@ class Route:
             raise RejectedError("too_large", f"{len(updates)} different times are too many for one message")
         # A gateway may list its changes tag by tag, not by time.
         for time in sorted(updates, key=lambda time: time or 0):
-            intake.add_values(unit, time, updates[time])
+            if unit or only is None or only in intake.units_with(updates[time]):
+                intake.add_values(unit or only, time, updates[time])
         if ambiguous:
             raise RejectedError("malformed", f"{ambiguous}, so it is missing; choose one under `tags`")
 
-    def _note_unmatched(self, unit: str, name: str) -> None:
+    def _note_unmatched(self, unit: str | None, name: str) -> None:
         self._unmatched += 1
         if self._unmatched == _MAX_UNMATCHED:
-            message = "%s has sent no tag of unit %s so far, only names like %.200r; map them under `tags`"
-            log.warning(message, self._config.topic, unit, name)
+            message = "%s has sent no tag of %s so far, only names like %.200r; map them under `tags`"
+            log.warning(message, self._config.topic, f"unit {unit}" if unit else "any unit", name)
 
-    def _readings(self, unit: str, topic: str, payload: bytes) -> list[TagValue]:
+    def _readings(self, unit: str | None, topic: str, payload: bytes) -> list[TagValue]:
         match self._config.format:
             case "telegraf":
                 return self._telegraf[unit].readings(payload, self._names[unit].find)

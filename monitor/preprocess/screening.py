@@ -7,6 +7,7 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.preprocess.outliers import LARGEST, Outliers, find_outliers, sorted_sample
+from monitor.preprocess.patterns import matching_columns
 from monitor.records import (
     RECORDED_ALARM,
     RECORDED_NORMAL,
@@ -16,7 +17,6 @@ from monitor.records import (
     Mask,
     Table,
     name_some,
-    tag_key,
 )
 from monitor.stats.series import runs
 
@@ -88,20 +88,24 @@ def count_missing(columns: Iterable[ColumnProfile], rows: int) -> Indices:
 
 
 def screen(
-    table: Table, exclude: Sequence[str], targets: Sequence[str] = (), rows: Indices | None = None
+    table: Table, exclude: Sequence[str], targets: Sequence[str] = (), rows: Indices | None = None, include: Sequence[str] = ()
 ) -> Screening:
-    """Judges each column but the `targets`, on some `rows` or on all."""
+    """Judges each column but the `targets`, on some `rows` or on all.
+
+    With `include`, it passes over the other columns in silence. That and `exclude` hold names or patterns.
+    """
     count = len(table.values if rows is None else rows)
     chosen = slice(None) if count == len(table.values) else rows
-    already = {tag_key(name) for name in table.set_aside}
-    excluded = set(table.columns([tag for tag in exclude if tag_key(tag) not in already]))
-    set_aside, profiles = dict(table.set_aside), {}
+    excluded = matching_columns(exclude, table)
+    included = matching_columns(include, table) if include else {*table.tags, *table.set_aside}
+    set_aside = {name: reason for name, reason in table.set_aside.items() if name in included}
+    profiles = {}
     for at, tag in enumerate(table.tags):
-        if tag in targets:
+        if tag in targets or tag not in included:
             continue
         if tag in (RECORDED_ALARM, RECORDED_STOP, RECORDED_NORMAL):
             set_aside[tag] = "a flag of the recording"
-        elif at in excluded:
+        elif tag in excluded:
             set_aside[tag] = "excluded"
         else:
             profiles[at] = profile(table.values[chosen, at])

@@ -40,23 +40,27 @@ class Mark(NamedTuple):
     anchor: str
 
 
-def shade(drawn: Drawing, x: Array, shading: Shade) -> None:
-    """Stretches are widened and merged to the chart's resolution: none vanishes, and they stay few."""
-    if not shading.rows.any():
-        return
+def stretches(x: Array, flags: Mask) -> list[tuple[float, float]]:
+    """Starts and widths, widened and merged to the chart's resolution: none vanishes, and they stay few."""
     width = (x[-1] - x[0]) / _COLUMNS or 1
     # A stretch ends where the rows do.
     gaps = rows_after_gaps(x, _COLUMNS)
-    starts, ends = runs(np.insert(shading.rows, gaps, False))
+    starts, ends = runs(np.insert(flags, gaps, False))
     rows = np.insert(np.arange(len(x)), gaps, 0)
     starts, ends = rows[starts], rows[ends - 1] + 1
     cells = np.zeros(_COLUMNS + 2, int)
     np.add.at(cells, ((x[starts] - x[0]) / width).astype(int), 1)
     np.add.at(cells, ((x[ends - 1] - x[0]) / width).astype(int) + 1, -1)
-    bands = [
+    return [
         (x[0] + start * width, (stop - start) * width)
         for start, stop in zip(*runs(np.cumsum(cells) > 0), strict=True)
     ]
+
+
+def shade(drawn: Drawing, x: Array, shading: Shade) -> None:
+    if not shading.rows.any():
+        return
+    bands = stretches(x, shading.rows)
     everywhere = drawn.axes.get_xaxis_transform()
     height, alpha = (0.05, 0.8) if shading.strip else (1, 0.15)
     drawn.axes.broken_barh(

@@ -17,7 +17,7 @@ _LONGEST_WORD = 13
 
 
 class Link(str):
-    """A cell's text that leads to the section with this `anchor`."""
+    """A cell's text that leads to the section with this `anchor`, or with a slash in it to another file."""
 
     anchor: str
 

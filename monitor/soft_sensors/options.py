@@ -19,6 +19,7 @@ class Options:
     components: int | str = "cv"
     max_components: int = 20
     scale: str = "auto"
+    include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     # "loo", "blocked" or a number of shuffled folds. None chooses what suits the data.
     cv: str | int | None = None

@@ -111,7 +111,7 @@ def _check_targets(targets: Sequence[str], y: Array) -> None:
 def _inputs(
     table: Table, targets: Sequence[str], options: Options
 ) -> tuple[list[str], Array, dict[str, str]]:
-    columns, _, set_aside = screen(table, options.exclude, targets)
+    columns, _, set_aside = screen(table, options.exclude, targets, include=options.include)
     tags = [table.tags[at] for at in columns]
     lags = options.fixed_lags
     if lags > len(table.values) - MIN_ROWS:

@@ -61,7 +61,8 @@ def select_data(table: Table, settings: Settings, min_rows: int) -> TrainingData
             numbers, left_out[_RECORDED[tag]] = numbers[~flagged], int(flagged.sum())
     _require_rows(len(numbers), min_rows, left_out)
 
-    columns, constants, set_aside = screen(table, settings.exclude, rows=numbers)
+    include = (*settings.include, *filter(None, [settings.mode_tag])) if settings.include else ()
+    columns, constants, set_aside = screen(table, settings.exclude, rows=numbers, include=include)
     lacking = count_missing(columns.values(), len(numbers))
     drop = settings.gaps == "drop"
     usable = lacking <= (0 if drop else MAX_MISSING * len(columns))

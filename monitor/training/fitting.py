@@ -11,6 +11,7 @@ from monitor.batch.splitting import batch_column_notes
 from monitor.detectors import METHODS, AnyDetector
 from monitor.detectors.modal import Modal
 from monitor.errors import InputError
+from monitor.preprocess.patterns import chosen
 from monitor.records import Indices, Table
 from monitor.training.batches import fit_batch_baseline
 from monitor.training.calibration import HeldOut
@@ -37,7 +38,7 @@ def fit_baseline(table: Table, settings: Settings, now: float) -> Baseline:
 def fit(table: Table, settings: Settings, now: float) -> Training:
     if settings.method not in METHODS and not settings.batch:
         raise InputError(f"method cannot be {settings.method!r}; choose from {', '.join(METHODS)}")
-    if (width := len(table.tags) - len(settings.exclude)) > MAX_TAGS:
+    if (width := len(chosen(table.tags, settings.include, settings.exclude))) > MAX_TAGS:
         raise InputError(
             f"{width} tags are more than the {MAX_TAGS} that a model takes; split them into units"
         )

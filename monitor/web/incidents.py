@@ -7,6 +7,7 @@ from flask import Blueprint, Response, abort, request
 
 from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import RefusedError
+from monitor.alarms.events import Verdict
 from monitor.plant.incidents import Incident, area_of
 from monitor.service import Service
 from monitor.web.api import json_response
@@ -23,6 +24,11 @@ class _Acknowledgement(msgspec.Struct, forbid_unknown_fields=True):
     id: str
     by: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
     reason: Annotated[str, msgspec.Meta(max_length=2000)] | None = None
+    verdict: Verdict | None = None
+
+    def __post_init__(self) -> None:
+        if not self.by.strip():
+            raise ValueError("`by` is blank; say who acts")
 
 
 def incident_api(service: Service) -> Blueprint:
@@ -35,7 +41,7 @@ def incident_api(service: Service) -> Blueprint:
     @api.post("/incidents/ack")
     def acknowledge() -> Response:
         asked = msgspec.json.decode(request.get_data(), type=_Acknowledgement)
-        action = OperatorAction("acknowledge", "process", asked.by, asked.reason, incident=asked.id)
+        action = OperatorAction("acknowledge", "process", asked.by.strip(), asked.reason, incident=asked.id, verdict=asked.verdict)
         # Any unit of the area leads to the worker that has them all.
         units = (name for name, unit in service.config.units.items() if unit.area == area_of(asked.id))
         try:

@@ -15,7 +15,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from monitor.records import ABSENT, Array, Arrivals, SenderNames, to_code, to_number
+from monitor.engine.ingest.carriers import Carriers, Share
+from monitor.records import ABSENT, name_some, Array, Arrivals, SenderNames, to_code, to_number
 from monitor.times import LAST_TIME, to_seconds
 
 MAX_BYTES = 16 * 2**20
@@ -30,6 +31,7 @@ _MAX_FIELDS = 150
 # About as many messages matched name by name cost what one unit's new decoder does.
 _SLOW_MESSAGES = 20
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|-?Infinity|NaN', re.DOTALL)
+_NO_UNIT = "missing required field `unit`"
 _NO_FIELD_NAME = re.compile(r'["\\\x00-\x1f]')
 
 _Decoders = tuple[Callable[[bytes], Any], Callable[[bytes], Any]]
@@ -49,6 +51,12 @@ class _Message(msgspec.Struct, tag_field="unit", gc=False):
     batch: _Cell | list[_Cell] | msgspec.UnsetType = msgspec.UNSET
     tags: Annotated[list[str], msgspec.Meta(max_length=MAX_TAGS)] | None = None
     rows: msgspec.Raw = msgspec.Raw()
+
+
+class _Unnamed(_Message):
+    """A message for whichever units have its tags."""
+
+    values: dict[str, Any] | None = None
 
 
 _Rows = Annotated[list[list[_Cell]], msgspec.Meta(max_length=MAX_ROWS)]
@@ -193,6 +201,7 @@ class Intake:
         self._renamed: set[_Pending] = set()
         self._slow_messages, self._max_slow_messages = 0, _SLOW_MESSAGES * len(units)
         self._block_bytes = 0
+        self._all_fed_alike = True
         self._decoders_for(None)
 
     @property
@@ -215,7 +224,9 @@ class Intake:
                 is_json = payload < b"\x80"
                 try:
                     message = from_json(payload) if is_json else from_msgpack(payload)
-                except ValueError:
+                except ValueError as error:
+                    if _NO_UNIT in str(error):
+                        raise
                     message = self._decode_slowly(payload, unit, is_json)
                 pending = by_type[type(message)]
                 if (values := message.values) is None:
@@ -240,10 +251,64 @@ class Intake:
             except RejectedError as error:
                 self.reject(*error.args)
             except (ValueError, OverflowError, RecursionError) as error:
-                self.reject(*_explain(error))
+                if _NO_UNIT not in str(error):
+                    self.reject(*_explain(error))
+                    continue
+                self.add_unnamed(payload)
+                if self.full:
+                    return
 
-    def add_values(self, unit: str, time: float | None, values: Mapping[str, Any]) -> None:
+    def add_unnamed(self, payload: bytes, for_others_too: bool = False) -> None:
+        """Feed every unit whose tags it carries. `for_others_too` is where other workers read it as well."""
+        try:
+            is_json = payload < b"\x80"
+            decode: Any = msgspec.json.decode if is_json else msgspec.msgpack.decode
+            message = decode((is_json and _with_nulls(payload)) or payload, type=_Unnamed)
+            if message.values is None and not (message.tags and message.rows):
+                raise RejectedError("malformed", "a sample needs `values`, or `tags` and `rows`")
+            names = tuple(message.tags if message.values is None else message.values)
+            shares = self._carriers.shares(names)
+            # A unit that gets only some of a sender's messages would take the rest for lost.
+            self._all_fed_alike &= len(shares) == len(self._units)
+            if not self._all_fed_alike:
+                message.seq = None
+            if shares:
+                self._share_out(message, shares, is_json)
+            elif not for_others_too:
+                raise RejectedError("unknown_unit", f"it names no unit, and none has {name_some(names)[:200]}")
+        except RejectedError as error:
+            self.reject(*error.args)
+        except (ValueError, OverflowError, RecursionError) as error:
+            self.reject(*_explain(error))
+
+    def _share_out(self, message: _Unnamed, shares: list[Share], is_json: bool) -> None:
+        units = [self._units[share.unit] for share in shares]
+        if message.values is None:
+            numbers = None
+            for pending in units:
+                if numbers is None and not pending.text_columns:
+                    numbers = _matrix(message.rows, message.tags or [], pending, is_json)
+                self._add_block(pending, message, is_json, None if pending.text_columns else numbers)
+            return
+        cells, time = [*message.values.values(), ABSENT], _seconds(message.time)
+        rows = [it.numbers([cells[at] for at in share.places]) for it, share in zip(units, shares, strict=True)]
+        for pending, row in zip(units, rows, strict=True):
+            pending.add(pending.pack(*row), time, math.nan if message.seq is None else message.seq, message.begins)
+            self._block_bytes += 8 * len(row)
+
+    @cached_property
+    def _carriers(self) -> Carriers:
+        return Carriers({name: pending.tags for name, pending in self._units.items()})
+
+    def units_with(self, tags: Iterable[str]) -> list[str]:
+        return [share.unit for share in self._carriers.shares(tuple(tags))]
+
+    def add_values(self, unit: str | None, time: float | None, values: Mapping[str, Any]) -> None:
         """Take one sample, or a partial update, that an input has decoded itself."""
+        if unit is None:
+            for each in self.units_with(values):
+                self.add_values(each, time, values)
+            return
         try:
             pending = self._pending(unit)
             if time is not None and not 0 <= time <= LAST_TIME:
@@ -260,9 +325,13 @@ class Intake:
         pending.add(row, math.nan if time is None else time, math.nan)
         self._block_bytes += 8 * len(row)
 
-    def tags(self, unit: str) -> list[str]:
-        """Raises RejectedError where there is no such unit."""
-        return self._pending(unit).tags
+    def tags(self, unit: str | None) -> list[str]:
+        """Of one unit, or of all. Raises RejectedError where there is no such unit."""
+        return self._all_tags if unit is None else self._pending(unit).tags
+
+    @cached_property
+    def _all_tags(self) -> list[str]:
+        return list(dict.fromkeys(tag for pending in self._units.values() for tag in pending.tags))
 
     def take(self) -> list[tuple[str, Arrivals]]:
         taken = [(pending.name, pending.take()) for pending in self._waiting]
@@ -314,10 +383,11 @@ class Intake:
             raise RejectedError("unknown_unit", f"there is no unit {unit[:80]!r}")
         return pending
 
-    def _add_block(self, pending: _Pending, message: _Message, is_json: bool) -> None:
+    def _add_block(self, pending: _Pending, message: _Message, is_json: bool, values: Array | None = None) -> None:
         if not message.tags or not message.rows:
             raise RejectedError("malformed", "a sample needs `values`, or `tags` and `rows`")
-        values = _matrix(message.rows, message.tags, pending, is_json)
+        if values is None:
+            values = _matrix(message.rows, message.tags, pending, is_json)
         count = len(values)
         if count > MAX_ROWS or count * len(pending.tags) > MAX_VALUES:
             raise RejectedError("too_large", f"a block may have {MAX_ROWS} rows and {MAX_VALUES} values")
@@ -418,7 +488,7 @@ def _explain(error: Exception) -> tuple[str, str]:
     if isinstance(error, RecursionError):
         return "too_large", "the message is nested too deeply"
     detail = str(error)[-200:]
-    if "`$.unit`" in detail or "field `unit`" in detail:
+    if "`$.unit`" in detail:
         return "unknown_unit", detail
     if "`$.time" in detail:
         return "bad_time", f"{detail}; a time is epoch seconds or RFC 3339"
