@@ -203,7 +203,9 @@ def prepare_training(
             **{"confidence": BATCH_CONFIDENCE, **options} if options.get("batch") else options
         )
     old = (like if isinstance(like, Model) else load_model(like)).baseline
-    known = {tag_key(tag) for tag in (*chosen(old.columns, old.settings.include, old.settings.exclude), *old.tags)}
+    known = {
+        tag_key(tag) for tag in (*chosen(old.columns, old.settings.include, old.settings.exclude), *old.tags)
+    }
     others = tuple(tag for tag in table.tags if tag_key(tag) not in known)
     inherited = asdict(old.settings) | {"include": (), "exclude": (), "new_normal": False}
     if options.keys() & {"modes", "mode_tag"}:

@@ -20,7 +20,12 @@ _AMPLE_ROWS = 2
 
 
 def analyze_groups(
-    table: Table, column: str, include: Sequence[str], exclude: Sequence[str], log: Sequence[str], shrinkage: float | None
+    table: Table,
+    column: str,
+    include: Sequence[str],
+    exclude: Sequence[str],
+    log: Sequence[str],
+    shrinkage: float | None,
 ) -> GroupAnalysis:
     if shrinkage is not None and not 0 <= shrinkage <= 1:
         raise InputError(f"--shrinkage must be from 0 to 1, not {shrinkage}")

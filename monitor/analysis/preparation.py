@@ -28,7 +28,9 @@ class Prepared(NamedTuple):
     notes: list[str]
 
 
-def prepare(table: Table, include: Sequence[str], exclude: Sequence[str], log: Sequence[str], scale: str = "auto") -> Prepared:
+def prepare(
+    table: Table, include: Sequence[str], exclude: Sequence[str], log: Sequence[str], scale: str = "auto"
+) -> Prepared:
     _check_rows(len(table.values))
     table = without_errors(table, _FENCE)
     notes = list(table.notes)

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from monitor.cli.printing import FILE, data_argument, print_table, printable
-from monitor.cli.printing import tag_options
+from monitor.cli.printing import FILE, data_argument, print_table, printable, tag_options
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
 from monitor.config.draft import draft_config
@@ -44,7 +43,9 @@ def command(
         raise InputError(f"{output} is already there; write somewhere else, or pass --force")
     table = read(data, reading)
     rows = np.unique(np.linspace(0, len(table.values) - 1, _ROWS_SCREENED).astype(np.intp))
-    usable, constants, set_aside = screen(table, [*exclude, *filter(None, [labels])], rows=rows, include=include)
+    usable, constants, set_aside = screen(
+        table, [*exclude, *filter(None, [labels])], rows=rows, include=include
+    )
     # A constant tag stays, since its moving is an alarm.
     tags = [tag for at, tag in enumerate(table.tags) if at in usable or tag in constants]
     units, ungrouped = group_tags(tags)
@@ -73,4 +74,6 @@ def command(
         by_reason.setdefault(why, []).append(tag)
     for why, names in by_reason.items():
         click.echo(printable(f"Left out ({why}): {name_some(names, 30)}"))
-    click.echo(printable(f"Wrote {output}. Check its units and areas, then: pcamon train DATA --config {output}"))
+    click.echo(
+        printable(f"Wrote {output}. Check its units and areas, then: pcamon train DATA --config {output}")
+    )

@@ -17,5 +17,7 @@ def take_labels(table: Table, column: str | None, modelled: Collection[str]) -> 
     labels, notes = values[:, at].copy(), list(table.notes)
     values[:, at] = np.nan
     if TagIndex(list(modelled)).find(column) is not None:
-        notes.append(f"{column} was trained on as a tag, and is missing here. Train again with --labels {column}.")
+        notes.append(
+            f"{column} was trained on as a tag, and is missing here. Train again with --labels {column}."
+        )
     return replace(table, values=values, notes=notes), labels

@@ -1,7 +1,6 @@
 """`pcamon score --config`: every unit's backtest from one reading of the export, and their incidents."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -83,7 +82,9 @@ def score_plant(
         from monitor.reports.plant import backtest_overview
 
         alarms = {name: result.columns["alarm"] for name, result in results.items()}
-        page = backtest_overview(table, *sheets, alarms, {name: report_link(report, name) for name in results})
+        page = backtest_overview(
+            table, *sheets, alarms, {name: report_link(report, name) for name in results}
+        )
         page.write(report, {"Data": name_some(data, 20), "Options": sources()["Options"]})
     if as_json:
         print_json(
@@ -114,9 +115,14 @@ def _score(spec: UnitSpec, export: Table, known: Array | None, report: Path | No
         from monitor.reports.backtest import backtest_page
 
         backtest_page(result, table, known).write(report, {"Unit": spec.name})
-    summary = {"model": spec.model_id, **summarise(result, None if known is None else result.detection(known))}
+    summary = {
+        "model": spec.model_id,
+        **summarise(result, None if known is None else result.detection(known)),
+    }
     del summary["events"]
-    columns = {name: getattr(result.scores, name)[rows] for name in ("exceeded", "alarm", "quality", "suspect")}
+    columns = {
+        name: getattr(result.scores, name)[rows] for name in ("exceeded", "alarm", "quality", "suspect")
+    }
     return _Result(summary, result.events, columns)
 
 
@@ -146,17 +152,25 @@ def _share(share: float | None) -> str:
     return "none" if share is None else f"{share:.2%}"
 
 
-def _units_sheet(config: Config, names: list[str], results: dict[str, _Result], failures: dict[str, Exception]) -> Sheet:
+def _units_sheet(
+    config: Config, names: list[str], results: dict[str, _Result], failures: dict[str, Exception]
+) -> Sheet:
     rows: list[list[object]] = []
     for name in names:
         if name in failures:
-            rows.append([name, config.units[name].area, None, None, None, f"failed: {explain(failures[name])}"])
+            rows.append(
+                [name, config.units[name].area, None, None, None, f"failed: {explain(failures[name])}"]
+            )
             continue
         summary, _, columns = results[name]
         kinds = [episode["alarm"] for episode in summary["episodes"]]
-        remarks = [f"{kind} alarms: {kinds.count(kind)}" for kind in dict.fromkeys(kinds) if kind != "process"]
+        remarks = [
+            f"{kind} alarms: {kinds.count(kind)}" for kind in dict.fromkeys(kinds) if kind != "process"
+        ]
         if "faults" in summary:
-            remarks.append(f"detected {_share(summary['detection_rate'])}, false {_share(summary['false_rate'])}")
+            remarks.append(
+                f"detected {_share(summary['detection_rate'])}, false {_share(summary['false_rate'])}"
+            )
         shares = _share(summary["exceeded"]), _share(columns["alarm"].mean())
         rows.append([name, config.units[name].area, *shares, kinds.count("process"), "; ".join(remarks)])
     return Sheet.of_rows("Units", ["unit", "area", "exceeded", "in alarm", "process alarms", "remarks"], rows)
@@ -167,7 +181,9 @@ def _incidents_sheet(incidents: list[Incident], table: Table) -> Sheet:
         [
             it.id,
             # Rows without times are taken to start at 0, a period apart.
-            f"{format_duration(it.onset.timestamp())} in" if table.times is None else format_time(it.onset.timestamp()),
+            f"{format_duration(it.onset.timestamp())} in"
+            if table.times is None
+            else format_time(it.onset.timestamp()),
             format_duration((it.ended - it.onset).total_seconds()) if it.ended else "to the end",
             it.message,
             ", ".join(suspect.tag for suspect in it.units[0].suspects),

@@ -74,9 +74,13 @@ def train_plant(
     if report:
         from monitor.reports.plant import training_overview
 
-        training_overview(sheet, {name: report_link(report, name) for name in trained}, notes).write(report, sources())
+        training_overview(sheet, {name: report_link(report, name) for name in trained}, notes).write(
+            report, sources()
+        )
     if as_json:
-        units = {name: describe(trained[name], model_id(trained[name])) for name in config.units if name in trained}
+        units = {
+            name: describe(trained[name], model_id(trained[name])) for name in config.units if name in trained
+        }
         errors = {name: explain(error) for name, error in failures.items()}
         print_json({"units": units, "failed": errors, "unused": unused})
     else:
@@ -96,7 +100,11 @@ def _with_typed(written: Options, typed: Options) -> Options:
 
 
 def _plan(
-    config: Config, options: dict[str, Options], table: Table, reading: ReadOptions, failures: dict[str, Exception]
+    config: Config,
+    options: dict[str, Options],
+    table: Table,
+    reading: ReadOptions,
+    failures: dict[str, Exception],
 ) -> dict[str, Recipe]:
     members = members_by_area(config.units)
     shared = recipes.confidences(config, members)
@@ -151,4 +159,6 @@ def _sheet(config: Config, trained: dict[str, Baseline], failures: dict[str, Exc
         per_day = None if summary.alarms_per_day is None else float(f"{summary.alarms_per_day:.2g}")
         figures = [len(baseline.tags), summary.rows_used, per_day, model_id(baseline)]
         rows.append([name, unit.area, *figures, "; ".join(text for text, holds in remarks.items() if holds)])
-    return Sheet.of_rows("Units", ["unit", "area", "tags", "rows used", "false alarms a day", "model", "remarks"], rows)
+    return Sheet.of_rows(
+        "Units", ["unit", "area", "tags", "rows used", "false alarms a day", "model", "remarks"], rows
+    )

@@ -6,8 +6,15 @@ from typing import Any
 
 import click
 
-from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
-from monitor.cli.printing import tag_options
+from monitor.cli.printing import (
+    FILE,
+    data_argument,
+    json_option,
+    print_json,
+    printable,
+    report_option,
+    tag_options,
+)
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import export_option, export_sheets, print_remarks, print_sheet, protect
 from monitor.cli.sources import sources

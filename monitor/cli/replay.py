@@ -13,12 +13,12 @@ from monitor.cli.printing import FILE, curve_options, data_argument
 from monitor.cli.reading import read, read_options
 from monitor.client import Publisher
 from monitor.config import load_config
-from monitor.config.training import export_reading
-from monitor.config.zeromq import ZeromqInput
-from monitor.errors import InputError
 from monitor.config.fields import Secret
 from monitor.config.nats import NatsInput, NatsServers
 from monitor.config.tls import Tls
+from monitor.config.training import export_reading
+from monitor.config.zeromq import ZeromqInput
+from monitor.errors import InputError
 from monitor.inputs.extras import require_extra
 from monitor.records import Table, name_some
 from monitor.tables import ReadOptions
@@ -38,9 +38,7 @@ class _Replay(click.Command):
 
 @click.command(cls=_Replay)
 @data_argument
-@click.option(
-    "--to", "endpoint", metavar="ENDPOINT", help="The daemon's input, or a nats:// URL."
-)
+@click.option("--to", "endpoint", metavar="ENDPOINT", help="The daemon's input, or a nats:// URL.")
 @click.option("--config", type=FILE, help="Send to the ZeroMQ or NATS input of this config.")
 @click.option("--unit", help="The unit that the samples belong to.  [default: each whose tags they carry]")
 @click.option(

@@ -8,10 +8,16 @@ import click
 from monitor.baseline import Baseline
 from monitor.batch.splitting import in_sequence
 from monitor.cli.backtest_summary import print_summary, summarise
-from monitor.cli.predictions import predictions, print_labs, turnaround_option
-from monitor.cli.printing import FILE, data_argument, json_option, print_json, printable, report_option
 from monitor.cli.labels import take_labels
-from monitor.cli.printing import config_option
+from monitor.cli.predictions import predictions, print_labs, turnaround_option
+from monitor.cli.printing import (
+    FILE,
+    config_option,
+    json_option,
+    print_json,
+    printable,
+    report_option,
+)
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
 from monitor.cli.sources import sources
@@ -56,7 +62,8 @@ def command(
 
         if lab_turnaround:
             raise click.UsageError("--lab-turnaround goes with a soft sensor's MODEL, not with --config")
-        return score_plant([model, *data], config, reading, labels, output, report, as_json)
+        score_plant([model, *data], config, reading, labels, output, report, as_json)
+        return
     if not data:
         raise click.UsageError("give MODEL and then DATA, or DATA with --config")
     protect([model, faults, *data], [output, report])
@@ -89,7 +96,7 @@ def command(
         write_csv(columns, output, table.times)
     if as_json:
         print_json(summary)
-        return
+        return None
     for note in table.notes:
         click.echo(printable(note), err=not output)
     print_labs(summary.get("lab", {}), err=not output)

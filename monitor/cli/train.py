@@ -8,9 +8,15 @@ import click
 from click.core import ParameterSource
 
 from monitor.cli.model_summary import describe, print_summary
-from monitor.cli.printing import FILE, data_argument, json_option, print_json, report_option
-from monitor.cli.printing import tag_options
-from monitor.cli.printing import config_option
+from monitor.cli.printing import (
+    FILE,
+    config_option,
+    data_argument,
+    json_option,
+    print_json,
+    report_option,
+    tag_options,
+)
 from monitor.cli.reading import read, read_options
 from monitor.cli.sheets import protect
 from monitor.cli.sources import sources
@@ -95,7 +101,8 @@ def command(
     if config and not (output or like):
         from monitor.cli.plant_train import train_plant
 
-        return train_plant(data, config, reading, given, report, as_json)
+        train_plant(data, config, reading, given, report, as_json)
+        return
     if config or output is None:
         raise click.UsageError("give -o MODEL for one unit, or --config for a plant, with no -o or --like")
     protect(data, [output, report])

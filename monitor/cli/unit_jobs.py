@@ -13,7 +13,7 @@ import click
 from rich.console import Console
 from rich.progress import track
 
-from monitor.cli.printing import FILE, printable
+from monitor.cli.printing import printable
 from monitor.errors import InputError, PcamonError
 
 T = TypeVar("T")

@@ -15,6 +15,9 @@ from monitor.engine.spec import UnitSpec, whole_area_name
 
 # What the monitor of a whole area takes from `unit_defaults`. The other keys describe one unit's data.
 _SHARED_KEYS = ("stale_after", "hand_over_after", "on_delay", "off_delay", "deadband", "train")
+# Its units raise the quick alarms. It is there for lasting faults between them, so it can wait for more
+# evidence, and add few false alarms to theirs.
+_DELAY_FACTOR = 2
 
 
 class AreaConfig(ConfigSection):
@@ -44,6 +47,8 @@ def load_whole_area(name: str, config: UnitConfig, members: list[UnitSpec]) -> U
     """It stops when any of its units does, and waits as long as the longest delay that was set for one."""
     spec = load_spec(name, config)
     rule, running = spec.rule, spec.running
+    if config.on_delay is None:
+        rule = replace(rule, on_delay=_DELAY_FACTOR * rule.on_delay)
     for key in ("on_delay", "off_delay"):
         delays = [getattr(it.rule, key) for it in members if getattr(it.rule, f"exact_{key}")]
         if delays and getattr(config, key) is None:

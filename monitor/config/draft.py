@@ -1,7 +1,7 @@
 """A first config for a plant, as text with comments for the person who will edit it."""
 
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import yaml
@@ -34,7 +34,10 @@ units:
 
 
 def draft_config(
-    units: Sequence[DraftUnit], columns: Sequence[str], left_out: Mapping[str, str], reading: Mapping[str, Any]
+    units: Sequence[DraftUnit],
+    columns: Sequence[str],
+    left_out: Mapping[str, str],
+    reading: Mapping[str, Any],
 ) -> str:
     """`columns` are all those of the export, and `reading` the options that it took to read it."""
     text = _HEAD
@@ -43,17 +46,24 @@ def draft_config(
     text += _UNITS
     for unit in units:
         text += f"  {_flow(unit.name)}:\n"
-        section = {"model": f"models/{unit.name}.model", "area": unit.area, "tags": _briefly(unit.tags, columns)}
+        section = {
+            "model": f"models/{unit.name}.model",
+            "area": unit.area,
+            "tags": _briefly(unit.tags, columns),
+        }
         text += "".join(f"    {key}: {_flow(value)}\n" for key, value in section.items())
     if left_out:
         text += "\n# Left out. To watch one, add it to a unit's tags.\n"
-        text += "".join(f"#   {ascii(tag) if not tag.isprintable() else tag}: {' '.join(why.split())}\n" for tag, why in left_out.items())
+        text += "".join(
+            f"#   {ascii(tag) if not tag.isprintable() else tag}: {' '.join(why.split())}\n"
+            for tag, why in left_out.items()
+        )
     return text
 
 
 def _briefly(tags: list[str], columns: Sequence[str]) -> list[str]:
     """One pattern, where their common beginning picks just these."""
-    start = commonprefix(tags)
+    start = "".join(same[0] for same in takewhile(lambda it: len(set(it)) == 1, zip(*tags, strict=False)))
     # Back to the end of a whole part, so that the pattern also fits the tags of a later export.
     whole = start[: max(map(start.rfind, "./\\:_- ")) + 1]
     patterns = ([f"{each}*"] for each in (whole, start) if each)

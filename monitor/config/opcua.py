@@ -1,7 +1,7 @@
 """The `opcua` input."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 

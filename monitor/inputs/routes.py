@@ -30,7 +30,9 @@ class Route:
         self._config = config
         self._intake: Intake | None = None
         self._names: dict[str | None, TagNames] = {}
-        self._telegraf: defaultdict[str | None, TelegrafDecoder] = defaultdict(lambda: TelegrafDecoder(config))
+        self._telegraf: defaultdict[str | None, TelegrafDecoder] = defaultdict(
+            lambda: TelegrafDecoder(config)
+        )
         self._unmatched = 0
         pattern = "/".join(_WILDCARDS.get(level) or re.escape(level) for level in config.topic.split("/"))
         # `a/#` also matches `a`.

@@ -135,7 +135,11 @@ class Incidents:
         raised = (event.since or event.time).timestamp()
         onset = event.onset.timestamp() if event.onset else raised
         known, own = self._parts[area], self._states[event.unit].incidents
-        near = (name for name in islice(reversed(known), INCIDENTS_KEPT) if self._is_near(known[name], event, onset, raised))
+        near = (
+            name
+            for name in islice(reversed(known), INCIDENTS_KEPT)
+            if self._is_near(known[name], event, onset, raised)
+        )
         name = next(near, None) or _new_id(area, raised, known)
         if part := known.get(name, {}).get(event.unit):
             part.cleared = None

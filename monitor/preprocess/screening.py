@@ -88,7 +88,11 @@ def count_missing(columns: Iterable[ColumnProfile], rows: int) -> Indices:
 
 
 def screen(
-    table: Table, exclude: Sequence[str], targets: Sequence[str] = (), rows: Indices | None = None, include: Sequence[str] = ()
+    table: Table,
+    exclude: Sequence[str],
+    targets: Sequence[str] = (),
+    rows: Indices | None = None,
+    include: Sequence[str] = (),
 ) -> Screening:
     """Judges each column but the `targets`, on some `rows` or on all.
 

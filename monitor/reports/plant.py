@@ -35,7 +35,10 @@ def backtest_overview(
 
 
 def _units(units: Sheet, links: Mapping[str, str]) -> Section:
-    rows = [[Link(name, links[name]) if name in links else name, *rest] for name, *rest in zip(*units.columns, strict=True)]
+    rows = [
+        [Link(name, links[name]) if name in links else name, *rest]
+        for name, *rest in zip(*units.columns, strict=True)
+    ]
     sheet = Sheet.of_rows("Each name leads to its own report", units.header, rows)
     return Section("Units", [Listing(sheet, wide=True, max_rows=len(rows))])
 

@@ -41,7 +41,9 @@ def incident_api(service: Service) -> Blueprint:
     @api.post("/incidents/ack")
     def acknowledge() -> Response:
         asked = msgspec.json.decode(request.get_data(), type=_Acknowledgement)
-        action = OperatorAction("acknowledge", "process", asked.by.strip(), asked.reason, incident=asked.id, verdict=asked.verdict)
+        action = OperatorAction(
+            "acknowledge", "process", asked.by.strip(), asked.reason, incident=asked.id, verdict=asked.verdict
+        )
         # Any unit of the area leads to the worker that has them all.
         units = (name for name, unit in service.config.units.items() if unit.area == area_of(asked.id))
         try:

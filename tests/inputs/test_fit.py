@@ -46,7 +46,7 @@ def topic(**keys):
     ("section", "cause"),
     [
         (topic(unit="boiler"), "no unit 'boiler'"),
-        (topic(format="value"), "say which unit"),
+        (topic(format="value"), "`period: 10s`"),
         (topic(format="kepware", unit="untimed"), "`period: 10s`"),
         (topic(format="value", unit="reactor", tags={"a/flow": "FI101"}), "own tags on the left"),
         (topic(topic="a/#/b"), "not a topic filter"),

@@ -16,7 +16,7 @@ import numpy as np
 from msgspec.structs import astuple
 
 from monitor.engine.ingest.carriers import Carriers, Share
-from monitor.records import ABSENT, name_some, Array, Arrivals, SenderNames, to_code, to_number
+from monitor.records import ABSENT, Array, Arrivals, SenderNames, name_some, to_code, to_number
 from monitor.times import LAST_TIME, to_seconds
 
 MAX_BYTES = 16 * 2**20
@@ -275,7 +275,9 @@ class Intake:
             if shares:
                 self._share_out(message, shares, is_json)
             elif not for_others_too:
-                raise RejectedError("unknown_unit", f"it names no unit, and none has {name_some(names)[:200]}")
+                raise RejectedError(
+                    "unknown_unit", f"it names no unit, and none has {name_some(names)[:200]}"
+                )
         except RejectedError as error:
             self.reject(*error.args)
         except (ValueError, OverflowError, RecursionError) as error:
@@ -291,9 +293,13 @@ class Intake:
                 self._add_block(pending, message, is_json, None if pending.text_columns else numbers)
             return
         cells, time = [*message.values.values(), ABSENT], _seconds(message.time)
-        rows = [it.numbers([cells[at] for at in share.places]) for it, share in zip(units, shares, strict=True)]
+        rows = [
+            it.numbers([cells[at] for at in share.places]) for it, share in zip(units, shares, strict=True)
+        ]
         for pending, row in zip(units, rows, strict=True):
-            pending.add(pending.pack(*row), time, math.nan if message.seq is None else message.seq, message.begins)
+            pending.add(
+                pending.pack(*row), time, math.nan if message.seq is None else message.seq, message.begins
+            )
             self._block_bytes += 8 * len(row)
 
     @cached_property
@@ -383,7 +389,9 @@ class Intake:
             raise RejectedError("unknown_unit", f"there is no unit {unit[:80]!r}")
         return pending
 
-    def _add_block(self, pending: _Pending, message: _Message, is_json: bool, values: Array | None = None) -> None:
+    def _add_block(
+        self, pending: _Pending, message: _Message, is_json: bool, values: Array | None = None
+    ) -> None:
         if not message.tags or not message.rows:
             raise RejectedError("malformed", "a sample needs `values`, or `tags` and `rows`")
         if values is None:

@@ -85,7 +85,7 @@ def test_a_tag_left_out_is_told_from_a_null():
         ({**GOOD, "seq": -1}, "malformed"),
         ({**GOOD, "seq": 10**400}, "malformed"),
         ({**GOOD, "unit": "x"}, "unknown_unit"),
-        ({"values": {"a": 1}}, "unknown_unit"),
+        ({"values": {"nobody's": 1}}, "unknown_unit"),
         ({**GOOD, "time": 1773439200000}, "bad_time"),
         ({**GOOD, "time": "yesterday"}, "bad_time"),
         ({**GOOD, "time": "0001-01-01T00:00:00Z"}, "bad_time"),
