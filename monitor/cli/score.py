@@ -60,8 +60,10 @@ def command(
     if config:
         from monitor.cli.plant_score import score_plant
 
-        if lab_turnaround:
-            raise click.UsageError("--lab-turnaround goes with a soft sensor's MODEL, not with --config")
+        if lab_turnaround or faults:
+            raise click.UsageError(
+                "--lab-turnaround and --faults go with a MODEL; a config's units have keys"
+            )
         score_plant([model, *data], config, reading, labels, output, report, as_json)
         return
     if not data:
@@ -96,7 +98,7 @@ def command(
         write_csv(columns, output, table.times)
     if as_json:
         print_json(summary)
-        return None
+        return
     for note in table.notes:
         click.echo(printable(note), err=not output)
     print_labs(summary.get("lab", {}), err=not output)

@@ -12,7 +12,7 @@ from monitor.config import Config
 from monitor.config.units import UnitConfig
 from monitor.errors import InputError
 from monitor.preprocess.patterns import matching_columns
-from monitor.records import RECORDED_ALARM, RECORDED_STOP, Table
+from monitor.records import RECORDED_ALARM, RECORDED_NORMAL, RECORDED_STOP, Table
 from monitor.tables import ReadOptions
 from monitor.tables.options import DEFAULTS, FILE_OPTIONS, seconds
 
@@ -22,6 +22,7 @@ Options = dict[str, Any]
 ROW_OPTIONS = ("start", "end", "skip", "period", "max_age", "hold")
 _KNOWN = (*Settings.__struct_fields__, "like", "labels", *ROW_OPTIONS, *FILE_OPTIONS)
 _SPELLINGS = {"from": "start", "to": "end"}
+_FLAGS = {RECORDED_ALARM, RECORDED_STOP, RECORDED_NORMAL}
 # Of an area's false alarms, the share that goes to the monitor of the whole. Its units split the rest.
 _WHOLE_AREA_SHARE = 0.5
 # An area's monitor takes these from its units, where they all agree.
@@ -99,14 +100,14 @@ def unit_recipe(unit: UnitConfig, options: Options, table: Table, alone: bool) -
     include, exclude, labels = (_names(options.pop(key, ())) for key in ("include", "exclude", "labels"))
     if not (unit.tags or include or alone or "like" in options):
         raise InputError('it has no `tags`; list its names or patterns, such as tags: ["TI1*", FI101]')
-    chosen = set(table.tags) - matching_columns([*exclude, *labels], table) - {RECORDED_ALARM, RECORDED_STOP}
+    chosen = set(table.tags) - matching_columns([*exclude, *labels], table) - _FLAGS
     for patterns in filter(None, (_names(unit.tags), include)):
         chosen &= matching_columns(patterns, table)
     if not chosen:
         raise InputError("none of its `tags` is left: they are excluded, or hold no numbers")
     chosen.update(table.tags[at] for at in table.columns(_names(options.get("mode_tag"))))
     read = {table.tags[at] for at in table.columns(Running.parse(_names(options.get("running"))).tags)}
-    read = (read | {RECORDED_ALARM, RECORDED_STOP}) - chosen
+    read = (read | _FLAGS) - chosen
     return Recipe([it for it in table.tags if it in chosen], [it for it in table.tags if it in read], options)
 
 
