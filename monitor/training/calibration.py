@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from monitor.detectors import AnyDetector
 from monitor.detectors.base import Method
-from monitor.preprocess.rows import held_out_stretches
+from monitor.preprocess.rows import Rows, held_out_stretches
 from monitor.records import Array, Indices
 from monitor.stats.limits import joint_limits
+
+_UNSEEN_BLOCKS = 3
 
 
 class HeldOut(NamedTuple):
@@ -29,6 +31,24 @@ def calibrate(method: Method, held_out: HeldOut, confidence: float, textbook: bo
     least = method.textbook_limits(1 - (1 - confidence) / len(detector.statistics))
     limits = np.maximum(joint_limits(held_out.statistics, 1 - confidence), least)
     return replace(detector, limits=limits)
+
+
+def score_unseen(method: Method, confidence: float, textbook: bool) -> HeldOut:
+    """Each third of the rows over the limits of a monitor that was trained from scratch on the other two.
+
+    Held-out parts lie between rows like them, and have a say in the method's choices and in the limits.
+    On short data that flatters the monitor, and this does not.
+    """
+    scored, ratios = [], []
+    for block in method.rows.blocks(_UNSEEN_BLOCKS):
+        others = Rows.of(block.source, method.rows.without(block.parts).numbers)
+        trial = type(method)(others, method.components)
+        detector = calibrate(trial, score_held_out(trial), confidence, textbook)
+        for numbers in np.split(block.numbers, block.breaks[1:]):
+            reading = detector.score(detector.start(), block.source.take(numbers), True)
+            scored.append(numbers)
+            ratios.append(reading.statistics / detector.limits)
+    return HeldOut(np.concatenate(scored), np.concatenate(ratios))
 
 
 def score_held_out(method: Method) -> HeldOut:

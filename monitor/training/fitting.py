@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from monitor.errors import InputError
 from monitor.preprocess.patterns import chosen
 from monitor.records import Indices, Table
 from monitor.training.batches import fit_batch_baseline
-from monitor.training.calibration import HeldOut
+from monitor.training.calibration import HeldOut, score_unseen
 from monitor.training.data import select_data
 from monitor.training.forecast import forecast_false_alarms, slow_tags
 from monitor.training.modes import fit_modes, split_into_modes
@@ -22,6 +23,8 @@ from monitor.training.single import Single, fit_single
 
 # Memory grows with the square of this, and time with its cube.
 MAX_TAGS = 3000
+# Data of up to this many values is cheap enough to train on three more times.
+_MAX_RETRAINED_CELLS = 250_000
 
 
 class Training(NamedTuple):
@@ -53,13 +56,19 @@ def fit(table: Table, settings: Settings, now: float) -> Training:
     else:
         singles, modes = [fit_single(kind, table, data, settings, is_last=True)], []
         detector = singles[0].detector
-    held_out, held_modes = _merged(singles)
+    held_out, held_modes = _merged([single.held_out for single in singles])
     limits = np.array([single.detector.limits for single in singles])
     ratios = HeldOut(held_out.rows, held_out.statistics / limits[held_modes])
     method = max((single.method for single in singles), key=lambda method: len(method.rows))
     slow = slow_tags(method.rows, data.tags)
     forecast = forecast_false_alarms(
-        ratios, np.ones(limits.shape[1]), 1 - settings.confidence, data.period, slow
+        ratios,
+        np.ones(limits.shape[1]),
+        1 - settings.confidence,
+        data.period,
+        slow,
+        len(table.values),
+        partial(_unseen, singles, settings),
     )
 
     used = [single.method.rows for single in singles]
@@ -99,10 +108,22 @@ def fit(table: Table, settings: Settings, now: float) -> Training:
     return Training(baseline, held_out, held_modes)
 
 
-def _merged(singles: list[Single]) -> tuple[HeldOut, Indices]:
+def _unseen(singles: list[Single], settings: Settings) -> HeldOut | None:
+    methods = [it.method for it in singles if len(it.method.rows) >= 2 * it.method.min_rows]
+    if not 0 < sum(len(it.rows) * len(it.rows.scale) for it in methods) <= _MAX_RETRAINED_CELLS:
+        return None
+    try:
+        trials = [score_unseen(it, settings.confidence, settings.limits == "textbook") for it in methods]
+    except InputError:
+        # Two thirds of the rows cannot carry as many components as all of them do.
+        return None
+    return _merged(trials)[0]
+
+
+def _merged(scores: list[HeldOut]) -> tuple[HeldOut, Indices]:
     """The held-out rows of all the modes in time order, and the mode of each."""
-    rows, statistics = map(np.concatenate, zip(*(single.held_out for single in singles), strict=True))
-    modes = np.repeat(np.arange(len(singles)), [len(single.held_out.rows) for single in singles])
+    rows, statistics = map(np.concatenate, zip(*scores, strict=True))
+    modes = np.repeat(np.arange(len(scores)), [len(it.rows) for it in scores])
     order = rows.argsort()
     return HeldOut(rows[order], statistics[order]), modes[order]
 

@@ -1,12 +1,13 @@
 """The alarm rule, and the false alarms to expect of it, from held-out scores."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.alarms.delay import AlarmRule
-from monitor.alarms.evidence import MIN_DELAY
+from monitor.alarms.evidence import MIN_DELAY, EvidenceTimer, Step
 from monitor.preprocess.rows import Rows
 from monitor.records import Array, Indices, Mask, name_some
 from monitor.stats.series import runs
@@ -51,8 +52,15 @@ def longest_delay(period: float | None) -> int:
 
 
 def forecast_false_alarms(
-    held_out: HeldOut, limits: Array, stated_rate: float, period: float | None, slow: list[str]
+    held_out: HeldOut,
+    limits: Array,
+    stated_rate: float,
+    period: float | None,
+    slow: list[str],
+    rows_read: int,
+    score_unseen: Callable[[], HeldOut | None],
 ) -> Forecast:
+    """`score_unseen` gives a harder trial, over its limits, for data that is too short to trust."""
     statistics = held_out.statistics
     count, kinds = statistics.shape
     exceeded = (statistics > limits).any(axis=1)
@@ -74,19 +82,30 @@ def forecast_false_alarms(
     in_a_day = math.ceil(_DAY / period - 1e-6) if period else longest
     on_delay = min(max(int(delays[quiet.argmax()]) if quiet.any() else longest, MIN_DELAY), in_a_day)
     rule = AlarmRule(on_delay, min(max(_OFF_DELAY, on_delay), in_a_day))
-    per_day = float(per_sample[on_delay - 1]) * _DAY / period if period else None
+    per_day = None
+    if period:
+        ratios = np.fmax.reduce(statistics / limits, axis=1)
+        # A sample counts for as many as it is times over its limit, so a shorter run will do.
+        weight = ratios[exceeded].clip(max=max(on_delay / MIN_DELAY, 1)).mean() if exceeded.any() else 1.0
+        likely = float(going_on ** (on_delay / weight - 1) @ starting)
+        per_day = max(likely * _DAY / period, _alarms_per_day(rule, ratios, held_out.rows, period))
 
     notes = []
     too_short = bool(starting.sum() * count < _ENOUGH_EPISODES)
+    if (too_short or slow) and (unseen := score_unseen()):
+        ratios = np.fmax.reduce(unseen.statistics, axis=1)
+        false_rate = max(false_rate, float(np.mean(ratios > 1)))
+        if period and per_day is not None:
+            per_day = max(per_day, _alarms_per_day(rule, ratios, unseen.rows, period))
     if slow:
-        # Held-out rows lie between rows that are like them, so their scores cannot show this.
+        # No rows of the data can show what lies beyond its range.
         notes.append(
             f"The data spans too few swings of {name_some(slow)} to show their range, so the false rate "
             "may be many times higher. Train on a period that is several times as long."
         )
     elif too_short:
-        factor = _ENOUGH_EPISODES / (starting.sum() * count)
-        needed = int(float(f"{count * factor:.2g}"))
+        # Only rows that were held out count, so it takes as many times more of all those given.
+        needed = _rounded_up(rows_read * _ENOUGH_EPISODES / (starting.sum() * count))
         span = f" ({format_duration(needed * period)})" if period else ""
         notes.append(
             "The data is too short to confirm the false rate, which may be several times higher. "
@@ -95,6 +114,23 @@ def forecast_false_alarms(
     if false_rate > 2 * stated_rate:
         notes.append(f"{false_rate:.1%} of the training rows exceeded these limits when they were held out.")
     return Forecast(rule, false_rate, per_day, too_short or bool(slow), notes)
+
+
+def _alarms_per_day(rule: AlarmRule, ratios: Array, rows: Indices, period: float) -> float:
+    """How often the process alarm's own timer rises on these samples."""
+    timer, times, complete = EvidenceTimer(), rows.astype(float) * period, np.zeros(len(ratios), bool)
+    alarms = row = 0
+    while row < len(ratios):
+        at, step = timer.advance(rule, ratios[row:], times[row:], complete[row:], complete[row:])
+        alarms += step is Step.RAISED
+        row += at + 1
+    return alarms / len(ratios) * _DAY / period
+
+
+def _rounded_up(count: float) -> int:
+    """To two digits."""
+    digit: int = 10 ** max(int(math.log10(count)) - 1, 0)
+    return math.ceil(count / digit) * digit
 
 
 def _run_lengths(mask: Mask) -> Indices:

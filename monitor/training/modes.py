@@ -20,7 +20,7 @@ from monitor.stats.series import runs
 from monitor.times import format_duration
 from monitor.training.clusters import Clusters, middle, within
 from monitor.training.data import TrainingData, data_of_mode
-from monitor.training.single import Single, fit_single
+from monitor.training.single import UNDECIDED, Single, fit_single, name_row
 
 _SAMPLE_ROWS = 3000
 # No mode is found on fewer rows than this, unless a number of modes was asked for.
@@ -250,6 +250,9 @@ def fit_modes(
 
     labels = split.labels[placed]
     visited = np.bincount(labels[visits(labels)[0]])
+    if visited[final := labels[-1]] == 1 and settings.mode_tag is None and not settings.new_normal:
+        since = name_row(table, numbers[split.labels == final][0])
+        data.notes.append(f"Mode {split.names[final]} comes only once, from {since} on. {UNDECIDED}")
     commonest = max(singles, key=lambda single: len(single.method.rows)).detector
     detector = Modal(
         statistics=commonest.statistics,

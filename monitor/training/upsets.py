@@ -1,5 +1,7 @@
 """Finds the stretches of "normal" data that are not, whatever the method."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from monitor.baseline import Upset
@@ -16,6 +18,10 @@ _MIN_ROWS = 50
 # the limits allow for them.
 _FAR, _BRIEF, _LASTING, _GROSS = 20, 3, 9, 200
 _BLOCKS = 10
+# In a final change, this share of the rows is farther off than that share of the earlier ones. It is
+# plain where they are usually this many times as far as the farthest of those.
+_MOSTLY, _USUAL, _PLAIN = 0.7, 0.99, 1.25
+_MAX_SEARCHED = 20_000
 
 
 def find_upsets(rows: Rows, outliers: Indices, routine_rows: Indices) -> Mask:
@@ -39,6 +45,42 @@ def unfinished(upset: Mask) -> int:
     starts, ends = runs(upset)
     length = int(len(upset) - starts[-1]) if len(ends) and ends[-1] > len(upset) - _LASTING else 0
     return length if length and ends[-1] - starts[-1] >= _MIN_ROWS else 0
+
+
+class FinalChange(NamedTuple):
+    # How many of the last rows it takes in.
+    length: int
+    # Whether it is far beyond all that the earlier rows did. If not, the unit may only have wandered.
+    plain: bool
+
+
+def final_change(rows: Rows, upset: Mask, routine_rows: Indices) -> FinalChange | None:
+    """A change that lasts to the end, in up to half the rows.
+
+    It is judged by the rows before it alone: among all the rows, a long or slight change masks itself.
+    """
+    stride = -(-len(rows) // _MAX_SEARCHED)
+    searched = np.arange(len(rows)) % stride == 0
+    some, upset = rows.where(searched), upset[searched]
+    count, routine = len(some), np.isin(some.numbers, routine_rows)
+    start = half = count // 2
+    if half < 2 * _MIN_ROWS:
+        return None
+    # The first half tells roughly where it starts. All the rows before that then judge it.
+    for _ in range(2):
+        earlier = ~upset & (np.arange(count) < start)
+        distances = _distances(some, some.where(earlier))[1] * ~routine
+        # Over the rows up to each, so that a slight change stands out from the noise.
+        means = np.convolve(distances, np.ones(_LASTING) / _LASTING)[:count]
+        calm = earlier & (np.convolve(upset, np.ones(_LASTING))[:count] == 0)
+        if calm.sum() < _MIN_ROWS:
+            return None
+        ratios = means / max(np.quantile(means[calm], _USUAL), 1.0)
+        start = half + int(np.cumsum(np.where(ratios > 1, 1, -1)[half:][::-1])[::-1].argmax())
+        if count - start < _MIN_ROWS or np.mean(ratios[start:] > 1) < _MOSTLY:
+            return None
+    plain = np.median(ratios[start:]) > _PLAIN * ratios[calm].max()
+    return FinalChange(len(rows) - (start - _LASTING) * stride, bool(plain))
 
 
 def describe_upsets(
