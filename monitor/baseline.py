@@ -209,6 +209,11 @@ class Baseline(msgspec.Struct, tag_field="kind", tag="monitor", kw_only=True, di
         return (values - self.detector.means) / self.detector.stds @ self.summary.loadings
 
     @cached_property
+    def detectable_shifts(self) -> list[Array]:
+        """Those of each of `monitors`."""
+        return [monitor.detectable_shifts() for monitor in self.monitors]
+
+    @cached_property
     def texts(self) -> dict[str, dict[float, str]]:
         """The tags whose values may be text, as `Table.texts` has them: those of modes and batches."""
         if self.batch_tags:

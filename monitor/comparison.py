@@ -7,6 +7,10 @@ from typing import NamedTuple
 import msgspec
 
 from monitor.baseline import Baseline
+from monitor.records import name_some
+
+# Two models of like data differ by less than this factor in their smallest detectable shifts.
+_GROWN = 1.5
 
 
 class TagChange(msgspec.Struct):
@@ -19,8 +23,13 @@ class TagChange(msgspec.Struct):
     shift: float
     # The new standard deviation over the old.
     spread: float
+    detectable_shifts: tuple[float, float]
     # The new model's operating mode, where it has several.
     mode: str | None = None
+
+    @property
+    def growth(self) -> float:
+        return self.detectable_shifts[1] / self.detectable_shifts[0]
 
 
 class Comparison(msgspec.Struct):
@@ -31,13 +40,14 @@ class Comparison(msgspec.Struct):
     limits: dict[str, tuple[float | None, float | None]]
     # The old and the new mode that were set against each other. An old one that is gone has None.
     modes: list[tuple[str | None, str | None]]
+    warnings: list[str]
 
 
 class _Mode(NamedTuple):
     # None where the model has one mode.
     name: str | None
-    # Each tag's mean and standard deviation.
-    scaling: dict[str, tuple[float, float]]
+    # Each tag's mean, standard deviation and smallest detectable shift.
+    figures: dict[str, tuple[float, float, float]]
     limits: dict[str, float]
 
 
@@ -62,7 +72,23 @@ def compare(old: Baseline, new: Baseline) -> Comparison:
         },
         modes=[(before.name, after.name) for before, after in pairs if before.name or after.name]
         + [(it.name, None) for it in old_modes if it.name and all(it is not before for before, _ in pairs)],
+        warnings=_warnings(changes, new.units),
     )
+
+
+def _warnings(changes: list[TagChange], units: dict[str, str]) -> list[str]:
+    grown = [
+        f"{in_mode(it.tag, it.mode)} from {it.detectable_shifts[0]:.3g} to {it.detectable_shifts[1]:.3g} "
+        f"{units.get(it.tag, '')}".rstrip()
+        for it in sorted(changes, key=lambda change: -change.growth)
+        if it.growth > _GROWN
+    ]
+    if not grown:
+        return []
+    return [
+        f"The new model sees less. The smallest detectable shift grew: {name_some(grown, most=10)}. "
+        "Check that its training data holds no fault."
+    ]
 
 
 def in_mode(name: str, mode: str | None) -> str:
@@ -71,16 +97,17 @@ def in_mode(name: str, mode: str | None) -> str:
 
 def _modes(baseline: Baseline) -> list[_Mode]:
     modes = []
-    for name, monitor in zip(baseline.detector.mode_names or [None], baseline.monitors, strict=True):
-        pairs = zip(monitor.means.tolist(), monitor.stds.tolist(), strict=True)
-        modes.append(_Mode(name, dict(zip(baseline.tags, pairs, strict=True)), monitor.named_limits))
+    names = baseline.detector.mode_names or [None]
+    for name, monitor, shifts in zip(names, baseline.monitors, baseline.detectable_shifts, strict=True):
+        figures = zip(monitor.means.tolist(), monitor.stds.tolist(), shifts.tolist(), strict=True)
+        modes.append(_Mode(name, dict(zip(baseline.tags, figures, strict=True)), monitor.named_limits))
     return modes
 
 
 def _change(tag: str, before: _Mode, after: _Mode) -> TagChange:
-    (old_mean, old_std), (mean, std) = before.scaling[tag], after.scaling[tag]
+    (old_mean, old_std, old_least), (mean, std, least) = before.figures[tag], after.figures[tag]
     shift, spread = (mean - old_mean) / old_std, std / old_std
-    return TagChange(tag, (old_mean, mean), (old_std, std), shift, spread, after.name)
+    return TagChange(tag, (old_mean, mean), (old_std, std), shift, spread, (old_least, least), after.name)
 
 
 def _distance(tags: list[str], after: _Mode, before: _Mode) -> float:

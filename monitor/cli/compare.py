@@ -65,6 +65,22 @@ def _print_changes(changes: Comparison) -> None:
     )
     if len(changes.tags) > _TAGS_SHOWN:
         click.echo(f"and {len(changes.tags) - _TAGS_SHOWN} that changed less; --json lists them all")
+    click.echo()
+    print_table(
+        ["smallest detectable shift", "old", "new", "ratio"],
+        (
+            [
+                in_mode(tag.tag, tag.mode),
+                *(float(f"{it:.3g}") for it in tag.detectable_shifts),
+                round(tag.growth, 2),
+            ]
+            for tag in sorted(changes.tags, key=lambda tag: -tag.growth)[:_TAGS_SHOWN]
+        ),
+    )
+    if len(changes.tags) > _TAGS_SHOWN:
+        click.echo(f"and {len(changes.tags) - _TAGS_SHOWN} that grew less")
+    for warning in changes.warnings:
+        click.echo(f"\nWarning: {printable(warning)}")
     for word, tags in (("Added", changes.added), ("No longer watched", changes.removed)):
         if tags:
             click.echo(printable(f"{word}: {name_some(tags, most=50)}"))

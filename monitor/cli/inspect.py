@@ -23,7 +23,7 @@ def command(model: Path, as_json: bool) -> None:
     elif as_json:
         print_json(describe(content, model_id))
     else:
-        print_summary(content, model_id)
+        print_summary(content, model_id, every_tag=True)
         _print_tags(content)
 
 

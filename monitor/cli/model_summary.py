@@ -1,20 +1,28 @@
 """What `train` and `inspect` say about a monitor, as text and as JSON."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import click
+import numpy as np
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from monitor.baseline import ENDLESS_HOLD, Baseline
 from monitor.cli.printing import print_table, printable
 from monitor.reports.batch_sheets import batch_sheets
-from monitor.reports.model_summary import modes_sheet, summary_fields, upsets_sheet
+from monitor.reports.model_summary import (
+    modes_sheet,
+    shifts_caption,
+    shifts_sheet,
+    summary_fields,
+    upsets_sheet,
+)
 from monitor.reports.sheet import Sheet
 from monitor.times import format_time
 
-_UPSETS_SHOWN = 10
+_UPSETS_SHOWN, _SHIFTS_SHOWN = 10, 60
 
 
 def describe(baseline: Baseline, model_id: str) -> dict[str, Any]:
@@ -34,12 +42,22 @@ def describe(baseline: Baseline, model_id: str) -> dict[str, Any]:
         "constants": baseline.constants,
         "means": detector.means,
         "deviations": detector.stds,
+        # With modes, those of the mode in which each tag must move farthest.
+        "detectable_shifts": np.max(baseline.detectable_shifts, axis=0),
         "longest_holds": longest_holds(baseline),
         **_with_written_times(asdict(summary)),
         "upsets": [_with_written_times(asdict(upset)) for upset in summary.upsets],
         "modes": [
-            to_builtins(mode) | {"limits": it.named_limits, "means": it.means, "deviations": it.stds}
-            for mode, it in zip(summary.modes, baseline.monitors, strict=False)
+            to_builtins(mode)
+            | {
+                "limits": it.named_limits,
+                "means": it.means,
+                "deviations": it.stds,
+                "detectable_shifts": shifts,
+            }
+            for mode, it, shifts in zip(
+                summary.modes, baseline.monitors, baseline.detectable_shifts, strict=False
+            )
         ],
     }
 
@@ -49,7 +67,7 @@ def longest_holds(baseline: Baseline) -> list[int | None]:
     return [int(hold) if hold < ENDLESS_HOLD else None for hold in baseline.longest_holds]
 
 
-def print_summary(baseline: Baseline, model_id: str) -> None:
+def print_summary(baseline: Baseline, model_id: str, every_tag: bool = False) -> None:
     summary = baseline.summary
     model = f"{model_id}, {baseline.settings.method}, trained {format_time(round(summary.trained_at))}"
     print_fields([("Model", model), *summary_fields(baseline)])
@@ -59,6 +77,11 @@ def print_summary(baseline: Baseline, model_id: str) -> None:
     _print_sheet(upsets_sheet(summary.upsets, _UPSETS_SHOWN))
     if len(summary.upsets) > _UPSETS_SHOWN:
         click.echo(f"and {len(summary.upsets) - _UPSETS_SHOWN:,} shorter ones, which --json lists")
+    shifts, shown = shifts_sheet(baseline), None if every_tag else _SHIFTS_SHOWN
+    _print_sheet(replace(shifts, columns=[column[:shown] for column in shifts.columns]))
+    if shown and len(shifts) > shown:
+        click.echo(f"and {len(shifts) - shown:,} more, which pcamon inspect lists")
+    click.echo(shifts_caption(baseline))
     for note in summary.notes:
         click.echo(f"\nNote: {printable(note)}")
 

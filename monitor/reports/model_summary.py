@@ -2,6 +2,7 @@
 
 from datetime import tzinfo
 
+from monitor.alarms.evidence import MIN_DELAY
 from monitor.baseline import Baseline, Upset
 from monitor.batch.detector import BatchDetector
 from monitor.reports.batch_sheets import batch_fields, batch_sheets
@@ -35,12 +36,11 @@ def summary_sheet(baseline: Baseline) -> Sheet:
 
 def summary_fields(baseline: Baseline) -> list[tuple[str, str]]:
     """A name and a text for each line."""
-    detector, summary, settings, rule = baseline.detector, baseline.summary, baseline.settings, baseline.rule
+    detector, summary, settings = baseline.detector, baseline.summary, baseline.settings
     share = summary.eigenvalues[: summary.components].sum() / summary.eigenvalues.sum()
     components = f"{summary.components}, with {share:.1%} of the variance"
     limits = ", ".join(f"{name} {limit:.5g}" for name, limit in detector.named_limits.items())
     several = bool(summary.modes)
-    wait = f" ({format_duration(rule.on_delay * baseline.period)})" if baseline.period else ""
     fields = [
         ("Data", _data(baseline)),
         ("Rows", _rows(baseline)),
@@ -51,7 +51,7 @@ def summary_fields(baseline: Baseline) -> list[tuple[str, str]]:
         ("Components", "" if several else components),
         ("Limits", "for each mode, below" if several else limits),
         ("", f"{settings.limits}, at a confidence of {100 * settings.confidence:g}%"),
-        ("Alarm", f"after {rule.on_delay} samples in a row{wait}; clears after {rule.off_delay}"),
+        ("Alarm", _alarm(baseline)),
         ("Expect", _forecast(baseline)),
     ]
     if isinstance(detector, BatchDetector):
@@ -77,6 +77,27 @@ def modes_sheet(baseline: Baseline) -> Sheet:
     return Sheet.of_rows(
         "Modes", ["Mode", "Rows", "Visits", "Components", *limits, "Distinguishing tags"], rows
     )
+
+
+def shifts_sheet(baseline: Baseline) -> Sheet:
+    """Each tag's smallest detectable shift, with a column for each mode."""
+    places = [f" in mode {name}" for name in baseline.detector.mode_names] or [""]
+    return Sheet(
+        "Smallest detectable shifts",
+        ["Tag", "Units", *(f"Smallest detectable shift{place}" for place in places)],
+        [
+            baseline.tags,
+            [baseline.units.get(tag) for tag in baseline.tags],
+            *([float(f"{shift:.3g}") for shift in shifts] for shifts in baseline.detectable_shifts),
+        ],
+    )
+
+
+def shifts_caption(baseline: Baseline) -> str:
+    text = "A lasting shift of this size, in one tag alone, puts about half the samples over a limit."
+    if "step" in baseline.detector.statistics:
+        text += " The step statistic can also see a smaller move if it is sudden, but only for a while."
+    return text
 
 
 def upsets_sheet(upsets: list[Upset], longest: int | None = None) -> Sheet:
@@ -110,6 +131,18 @@ def _running(baseline: Baseline) -> str:
         return ""
     settling = f", from {running.settle} samples after a start" if running.settle else ""
     return f"while {' and '.join(map(str, running.when))}{settling}"
+
+
+def _alarm(baseline: Baseline) -> str:
+    rule = baseline.rule
+    wait = f" ({format_duration(rule.on_delay * baseline.period)})" if baseline.period else ""
+    text = f"after {rule.on_delay} samples in a row" if rule.on_delay > 1 else "after 1 sample"
+    text += f" over a limit{wait}"
+    if rule.on_delay > MIN_DELAY and not rule.exact_on_delay:
+        text += f", or as few as {MIN_DELAY} far over it"
+    return f"{text}; clears after {rule.off_delay}" + ", or later if it keeps returning" * (
+        not rule.exact_off_delay
+    )
 
 
 def _forecast(baseline: Baseline) -> str:

@@ -13,6 +13,8 @@ from monitor.reports.model_summary import (
     model_headline,
     model_source,
     modes_sheet,
+    shifts_caption,
+    shifts_sheet,
     summary_sheet,
     upsets_sheet,
 )
@@ -36,7 +38,13 @@ def training_page(baseline: Baseline, view: TrainingView | None) -> Page:
             structure.append(_score_plot(baseline, view.scores))
         structure.append(_loadings(baseline))
     sections = [
-        Section("What to expect", [Listing(summary_sheet(baseline), wide=True)]),
+        Section(
+            "What to expect",
+            [
+                Listing(summary_sheet(baseline), wide=True),
+                Listing(shifts_sheet(baseline), shifts_caption(baseline), max_rows=len(baseline.tags)),
+            ],
+        ),
         *([_modes(view.training, view.table)] if view and summary.modes else []),
         _set_aside(baseline, view),
         Section(
