@@ -10,6 +10,8 @@ RUN useradd --uid 10001 --user-group --no-create-home pcamon \
     && install -d -o pcamon -g pcamon /var/lib/pcamon
 COPY --from=build /opt/pcamon /opt/pcamon
 ENV PATH=/opt/pcamon/bin:$PATH
+# Compiled code is kept in the volume, since the root may be read-only.
+ENV NUMBA_CACHE_DIR=/var/lib/pcamon/compiled
 USER 10001:10001
 VOLUME /var/lib/pcamon
 EXPOSE 5555 5556 9464

@@ -153,6 +153,8 @@ def _unit() -> model.Dashboard:
             unit="percentunit",
         ).min(0),
         graph("Drift, in training deviations", {"{{tag}}": of("tag_drift_deviations", "tag")}),
+        graph("Tags at a drifted or accepted level", {"{{level}}": of("tags_off_level", "level")}).min(0),
+        listing("New levels", {"Offset": of("tag_level_offset", "tag, level")}),
         dashed(graph("Soft sensors, with 95% intervals", estimates, unit="none"), "B", "C"),
         graph("Soft sensors' corrections", {"{{tag}}": of("soft_sensor_bias", "tag")}, unit="none"),
         timeline(

@@ -61,6 +61,7 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['apps.kubernetes.io/pod-index']
+            - {name: NUMBA_CACHE_DIR, value: /tmp/compiled}
           ports:
             - {name: http, containerPort: 9464}
           # Not /healthz, which also fails while NATS is away: a restart would not cure that.
@@ -83,7 +84,7 @@ spec:
             - {name: config, mountPath: /etc/pcamon/config, readOnly: true}
             - {name: secrets, mountPath: /etc/pcamon/secrets, readOnly: true}
             - {name: models, mountPath: /etc/pcamon/models, readOnly: true}
-            # The HTTP server buffers large answers there.
+            # The HTTP server buffers large answers there, and compiled code is kept there.
             - {name: tmp, mountPath: /tmp}
       volumes:
         - name: config

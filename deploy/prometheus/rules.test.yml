@@ -21,6 +21,22 @@ tests:
       - {eval_time: 8m, alertname: PcamonProcessAlarm, exp_alerts: *process}
       - {eval_time: 11m, alertname: PcamonProcessAlarm}
 
+  - name: a drift takes over from the process alarm at the unit's priority, until it is accepted
+    interval: 1m
+    input_series:
+      - {series: 'pcamon_unit_info{unit="r",priority="high"}', values: 1x5}
+      - {series: 'pcamon_alarm_active{unit="r",alarm="process"}', values: 1 1 0 0 0 0}
+      - {series: 'pcamon_alarm_active{unit="r",alarm="drift"}', values: 0 0 1 1 0 0}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: PcamonDrift}
+      - eval_time: 2m
+        alertname: PcamonDrift
+        exp_alerts:
+          - exp_labels: {unit: r, alarm: drift, priority: high}
+            exp_annotations: {summary: r has tags that stand at a new level}
+      - {eval_time: 2m, alertname: PcamonMaintenance}
+      - {eval_time: 4m, alertname: PcamonDrift}
+
   - name: an alarm that came and went between two scrapes still fires
     interval: 15s
     input_series:

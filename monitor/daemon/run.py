@@ -2,7 +2,6 @@
 
 import signal
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 from monitor.cluster.shard import EVERY_UNIT, Shard
@@ -10,15 +9,20 @@ from monitor.daemon.libraries import follow_libraries
 from monitor.daemon.logs import log
 from monitor.daemon.mailbox import Mailbox
 from monitor.daemon.notify import notify
-from monitor.daemon.plan import load_plan
+from monitor.daemon.plan import Plan, load_plan
 from monitor.daemon.reload import serve_reloads
 from monitor.daemon.signals import Signals
 from monitor.daemon.wiring import open_daemon
+from monitor.engine.warm_up import warm_up
 from monitor.web.server import WebServer
 
 
 def run_daemon(path: Path, signals: Signals, shard: Shard = EVERY_UNIT, listen: str | None = None) -> None:
-    load = partial(load_plan, path, shard, listen)
+    def load() -> Plan:
+        plan = load_plan(path, shard, listen)
+        warm_up(plan.specs.values())
+        return plan
+
     plan = load()
     config = plan.config
     mailbox = Mailbox()

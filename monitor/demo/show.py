@@ -73,6 +73,7 @@ def _feed(
             alarmed |= event.event == "raised" and event.alarm == "process"
     if not alarmed:
         raise PcamonError("the demo ended before an alarm rose; give it more --seconds")
+    say("A fault that stood for a day would pass to a drift alarm, so that it could not hide the next one.")
 
 
 def _describe(event: Event) -> str:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import Board
-from monitor.alarms.events import Event, Finding, Priority, severity_of
+from monitor.alarms.events import Event, Finding, Priority, Suspect, severity_of
 from monitor.engine.batches import Progress
 from monitor.engine.gauges import Counts, Gauges
 from monitor.engine.ingest.feed import Feed, Reception
@@ -120,6 +120,12 @@ class Unit:
         if self.board.is_active("process") and latest and (ratio := latest.ratio) is not None:
             alarms["process"] = replace(alarms["process"], severity=severity_of(ratio))
         return list(alarms.values())
+
+    def offsets(self) -> dict[str, list[Suspect]]:
+        """The tags that stand at a `drifted` level and at an `accepted` one."""
+        condition = self._scorer.state.condition
+        levels = {"drifted": condition.drift, "accepted": condition.accepted}
+        return {name: list(it.suspects) if it else [] for name, it in levels.items()}
 
     def act(self, action: OperatorAction, now: Now) -> Event:
         """Raises KeyError for no such alarm, and RefusedError where its state does not allow the action."""

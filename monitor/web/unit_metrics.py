@@ -36,6 +36,8 @@ FAMILIES = {
     "model_trained_timestamp_seconds": "When the model was trained.",
     "model_exceedance_ratio": "The share of recent samples over a limit.",
     "tag_drift_deviations": "A tag's recent mean less its training mean, in standard deviations.",
+    "tags_off_level": "Tags that stand at a drifted level, or at one that a person has accepted.",
+    "tag_level_offset": "How far each of the first few such tags has moved, in its own units.",
     "soft_sensor_estimate": "The soft sensor's estimate on the last sample.",
     "soft_sensor_low": "The low end of the estimate's 95% interval.",
     "soft_sensor_high": "The high end of the estimate's 95% interval.",
@@ -52,7 +54,7 @@ def add_unit(page: Exposition, snapshot: Snapshot, figures: Figures) -> None:
     page.add("unit_info", f"{unit},{label('priority', snapshot.spec.priority)}", 1)
     page.add("unit_state", unit, CONDITIONS.index(snapshot.condition))
     page.add("unit_stopped", unit, snapshot.stopped)
-    for add in (_add_counts, _add_statistics, _add_alarms, _add_model, _add_labs):
+    for add in (_add_counts, _add_statistics, _add_alarms, _add_model, _add_levels, _add_labs):
         add(page, unit, snapshot, figures)
     _add_tags(page, unit, snapshot)
     if snapshot.latest:
@@ -106,6 +108,14 @@ def _add_model(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures
     page.add("model_exceedance_ratio", unit, figures.exceedance_rate)
     for tag, drift in figures.drift.items():
         page.add("tag_drift_deviations", f"{unit},{label('tag', tag)}", drift)
+
+
+def _add_levels(page: Exposition, unit: str, _: Snapshot, figures: Figures) -> None:
+    for level, suspects in figures.offsets.items():
+        labels = f"{unit},{label('level', level)}"
+        page.add("tags_off_level", labels, len(suspects))
+        for suspect in suspects[:_FAULTY_TAGS_NAMED]:
+            page.add("tag_level_offset", f"{labels},{label('tag', suspect.tag)}", suspect.offset)
 
 
 def _add_labs(page: Exposition, unit: str, _: Snapshot, figures: Figures) -> None:

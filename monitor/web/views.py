@@ -74,6 +74,7 @@ class Figures(NamedTuple):
     drift: dict[str, float]
     # By soft sensor target: its bias, and how many lab results were matched and unmatched.
     labs: dict[str, tuple[float, int, int]]
+    offsets: dict[str, list[Suspect]]
 
     @classmethod
     def of(cls, unit: Unit, now: Now) -> "Figures":
@@ -84,7 +85,9 @@ class Figures(NamedTuple):
         drift = {tag: away for tag, away in staleness.most_drifted().items() if away}
         states = unit.watcher(SoftSensorCheck).labs if unit.spec.soft_sensors else {}
         labs = {target: (lab.filter.bias, lab.matched, lab.unmatched) for target, lab in states.items()}
-        return cls(counts, unit.gauges.peaks(now.wall).tolist(), staleness.state.rate, drift, labs)
+        return cls(
+            counts, unit.gauges.peaks(now.wall).tolist(), staleness.state.rate, drift, labs, unit.offsets()
+        )
 
 
 class HealthSnapshot(NamedTuple):

@@ -71,6 +71,30 @@ def test_any_worker_takes_any_action_and_shows_all_events(make_fleet):
         asked.api.unshelve(PAIR[1], "process", "day shift")
 
 
+def test_any_worker_passes_an_acceptance_on_and_it_outlasts_the_owner(make_fleet):
+    fleet, unit = make_fleet(PAIR), PAIR[1]
+    defaults = UNIT_DEFAULTS | {"hand_over_after": "1h"}
+    asked, owner = (fleet.start(f"{number}/2", unit_defaults=defaults) for number in range(2))
+    with pytest.raises(InputError, match="no active drift alarm"):
+        asked.api.accept(unit, "day shift")
+    rows = plant.shift((20, {}), (200, plant.FAULT))
+    fleet.send(rows[:150], unit=unit)
+    eventually(lambda: owner.metric("pcamon_tags_off_level", level="drifted"))
+
+    pcamon("alarms", "accept", unit, "--by", "day shift", "--reason", "new probe", "--url", asked.url)
+    accepted = fleet.client.events()[-1]
+    assert (accepted["alarm"], accepted["event"], accepted["by"]) == ("drift", "accepted", "day shift")
+    owner.stop(signal.SIGKILL)
+    successor = fleet.start("1/2", unit_defaults=defaults)
+    fleet.send(rows[150:], 150, unit)
+    wait_until_scored(successor, len(rows) - 1)
+    assert fleet.client.events()[-1] == accepted
+    offset = successor.metric("pcamon_tag_level_offset", level="accepted", tag="TI104")
+    assert offset == pytest.approx(plant.FAULT["TI104"], abs=0.2)
+    undone = asked.api.accept(unit, "day shift", undo=True)
+    assert (undone.alarm, undone.active) == ("drift", True)
+
+
 def test_each_message_is_counted_by_one_worker(make_fleet):
     fleet = make_fleet(PAIR)
     workers = [fleet.start(f"{number}/2") for number in range(2)]

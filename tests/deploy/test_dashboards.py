@@ -31,7 +31,9 @@ def test_every_panel_has_data_during_a_fault_and_adds_up_across_workers(
     daemon, prometheus, alertmanager, receiver, tmp_path
 ):
     outputs = [{"kind": "webhook", "url": receiver.url}]
-    live = daemon(units={UNIT: with_soft_sensor(tmp_path)}, outputs=outputs).start()
+    live = daemon(
+        units={UNIT: with_soft_sensor(tmp_path) | {"hand_over_after": "1h"}}, outputs=outputs
+    ).start()
     other = daemon(tmp_path / "other", units={"dryer": {"model": "reactor.model"}}).start()
     config = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
@@ -42,9 +44,11 @@ def test_every_panel_has_data_during_a_fault_and_adds_up_across_workers(
     prometheus.start(config)
     shift, other_shift = Shift(live, UNIT).normal(), Shift(other, "dryer").normal()
     eventually(lambda: len(prometheus.query("count_over_time(pcamon_samples_total[1m]) > 1")) == 2)
-    shift.run(60, plant.FAULT | {"FI102": float("nan")})
+    shift.run(90, {"LI102": 5.0}).run(50, plant.FAULT | {"LI102": 5.0, "FI102": float("nan")})
     other_shift.fault()
     eventually(lambda: len(prometheus.query('ALERTS{alertname="PcamonProcessAlarm"}')) == 2)
+    eventually(lambda: prometheus.query('ALERTS{alertname="PcamonDrift"}'))
+    assert prometheus.query('pcamon_statistic{statistic="step"}')
     paged = {"alertname": "PcamonProcessAlarm", "unit": UNIT, "alarm": "process", "priority": "medium"}
     eventually(lambda: paged in [alert["labels"] for alert in alertmanager.firing()])
 

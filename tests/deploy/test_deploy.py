@@ -41,6 +41,31 @@ def test_the_prometheus_and_alertmanager_configs_are_valid():
     run("amtool", "check-config", DEPLOY / "prometheus/alertmanager.yml")
 
 
+@pytest.mark.parametrize(
+    ("labels", "receiver"),
+    [("alarm=drift priority=high", "operators"), ("alarm=drift priority=low", "maintenance")],
+)
+def test_a_drift_is_routed_by_its_units_priority(labels, receiver):
+    config = f"--config.file={DEPLOY / 'prometheus/alertmanager.yml'}"
+    assert run("amtool", "config", "routes", "test", config, *labels.split()).split() == [receiver]
+
+
+def test_each_deployment_keeps_compiled_code_where_it_may_write():
+    for name in ("pcamon.service", "pcamon@.service"):
+        text = (DEPLOY / "systemd" / name).read_text()
+        assert re.search(r"NUMBA_CACHE_DIR=%C/(.+)", text)[1] == re.search(r"CacheDirectory=(.+)", text)[1]
+    image = (DEPLOY / "docker/Dockerfile").read_text()
+    assert Path(re.search(r"NUMBA_CACHE_DIR=(.+)", image)[1]).is_relative_to(
+        re.search(r"VOLUME (.+)", image)[1]
+    )
+    *_, workers = yaml.safe_load_all((DEPLOY / "kubernetes/workers.yaml").read_text())
+    (container,) = workers["spec"]["template"]["spec"]["containers"]
+    (cache,) = (Path(it["value"]) for it in container["env"] if it["name"] == "NUMBA_CACHE_DIR")
+    assert any(
+        cache.is_relative_to(it["mountPath"]) for it in container["volumeMounts"] if not it.get("readOnly")
+    )
+
+
 @pytest.mark.parametrize("name", ["pcamon.service", "pcamon@.service"])
 def test_the_systemd_units_are_valid_and_hardened(tmp_path, name):
     unit = tmp_path / name.replace("@", "@3")

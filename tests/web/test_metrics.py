@@ -33,7 +33,10 @@ def test_a_troubled_unit_with_an_awkward_name_passes_promtool(daemon, receiver, 
     assert (checked.returncode, checked.stderr) == (0, b"")
 
     found = series(live)
-    assert {f"pcamon_{family}" for family in FAMILIES} - {s.name for s in found} == {"pcamon_mode"}
+    assert {f"pcamon_{family}" for family in FAMILIES} - {s.name for s in found} == {
+        "pcamon_mode",
+        "pcamon_tag_level_offset",
+    }
     assert max(Counter((s.name, *s.labels.items()) for s in found).values()) == 1
     assert not {"job", "instance"} & {label for s in found for label in s.labels}
     assert live.metric("pcamon_tag_fault", unit=name, tag="FI102", fault="missing") == 1

@@ -21,6 +21,13 @@ groups:
         annotations:
           summary: "{{ $labels.unit }} has left its normal operation"
 
+      - alert: PcamonDrift
+        expr: |
+          unit_alarm:pcamon_alarm_due:count{alarm="drift"}
+          * on (unit) group_left (priority) unit_priority:pcamon_unit_info:max
+        annotations:
+          summary: "{{ $labels.unit }} has tags that stand at a new level"
+
       - alert: PcamonNoData
         expr: |
           unit_alarm:pcamon_alarm_due:count{alarm="no_data"}
@@ -36,7 +43,7 @@ groups:
           summary: "{{ $labels.unit }} sends samples that cannot be scored, so it is not watched"
 
       - alert: PcamonMaintenance
-        expr: unit_alarm:pcamon_alarm_due:count{alarm!~"process|no_data|bad_data|data_loss|scoring"}
+        expr: unit_alarm:pcamon_alarm_due:count{alarm!~"process|drift|no_data|bad_data|data_loss|scoring"}
         labels:
           priority: low
         annotations:

@@ -1,0 +1,31 @@
+"""Loads the compiled code that scoring needs, so that no live sample waits for it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.alarms.delay import AlarmRule
+from monitor.engine.scorer import Scorer, ScorerState
+from monitor.engine.spec import UnitSpec
+
+_ROWS, _HAND_OVER_AFTER = 40, (0.0, 8)
+
+
+def warm_up(specs: Iterable[UnitSpec]) -> None:
+    """Score a made-up fault, up to its hand-over, on a stream of its own for each kind of model."""
+    kinds = {}
+    for spec in specs:
+        detector, monitor = spec.baseline.detector, spec.baseline.monitors[0]
+        kinds[type(detector), type(monitor), monitor.statistics, monitor.resolutions is None] = spec
+    for spec in kinds.values():
+        detector = spec.baseline.detector
+        # Far off, and round enough to be taken as rounded.
+        fault = 10 ** np.ceil(4 + np.log10(np.abs(detector.means) + detector.stds))
+        rows = np.tile(fault, (_ROWS, 1))
+        rows[_ROWS // 2, 0] = np.nan
+        brief = replace(spec, rule=AlarmRule(), running=None, hand_over_after=_HAND_OVER_AFTER)
+        scorer = Scorer(brief, ScorerState())
+        # NumPy gives one row another layout than several, and each layout has code of its own.
+        for block in np.split(rows, [1, _ROWS // 2, _ROWS // 2 + 1]):
+            list(scorer.score(block, None))
