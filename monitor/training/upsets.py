@@ -79,8 +79,11 @@ def final_change(rows: Rows, upset: Mask, routine_rows: Indices) -> FinalChange 
         start = half + int(np.cumsum(np.where(ratios > 1, 1, -1)[half:][::-1])[::-1].argmax())
         if count - start < _MIN_ROWS or np.mean(ratios[start:] > 1) < _MOSTLY:
             return None
-    plain = np.median(ratios[start:]) > _PLAIN * ratios[calm].max()
-    return FinalChange(len(rows) - (start - _LASTING) * stride, bool(plain))
+    plain = ratios > _PLAIN * ratios[calm].max()
+    if not (upset[start] or plain[start]):
+        # The means are slow to show a slight change.
+        start -= _LASTING
+    return FinalChange(len(rows) - (start - 1) * stride - 1, bool(plain[start:].mean() > 0.5))
 
 
 def describe_upsets(

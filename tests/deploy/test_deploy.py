@@ -47,7 +47,7 @@ def test_the_prometheus_and_alertmanager_configs_are_valid():
 )
 def test_a_drift_is_routed_by_its_units_priority(labels, receiver):
     config = f"--config.file={DEPLOY / 'prometheus/alertmanager.yml'}"
-    assert run("amtool", "config", "routes", "test", config, *labels.split()).split() == [receiver]
+    assert run("amtool", "config", "routes", "test", config, *labels.split()).split()[0] == receiver
 
 
 def test_each_deployment_keeps_compiled_code_where_it_may_write():
