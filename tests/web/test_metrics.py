@@ -33,7 +33,8 @@ def test_a_troubled_unit_with_an_awkward_name_passes_promtool(daemon, receiver, 
     assert (checked.returncode, checked.stderr) == (0, b"")
 
     found = series(live)
-    assert {f"pcamon_{family}" for family in FAMILIES} - {s.name for s in found} == {
+    of_a_unit = {f"pcamon_{family}" for family in FAMILIES if not family.startswith("incident")}
+    assert of_a_unit - {s.name for s in found} == {
         "pcamon_mode",
         "pcamon_tag_level_offset",
     }
