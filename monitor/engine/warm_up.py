@@ -22,7 +22,9 @@ def warm_up(specs: Iterable[UnitSpec]) -> None:
         detector = spec.baseline.detector
         # Far off, and round enough to be taken as rounded.
         fault = 10 ** np.ceil(4 + np.log10(np.abs(detector.means) + detector.stds))
-        rows = np.tile(fault, (_ROWS, 1))
+        # The other columns, such as the one that names a batch, stay at 1.
+        rows = np.ones((_ROWS, len(spec.tags)))
+        rows[:, : len(fault)] = fault
         rows[_ROWS // 2, 0] = np.nan
         brief = replace(spec, rule=AlarmRule(), running=None, hand_over_after=_HAND_OVER_AFTER)
         scorer = Scorer(brief, ScorerState())
