@@ -59,9 +59,7 @@ class LiveDaemon:
 
     def stop(self, how=signal.SIGTERM):
         """Gives the exit status."""
-        if self._pusher:
-            self._pusher.close(0)
-            self._pusher = None
+        self.disconnect()
         if self.process is None:
             return None
         self.process.send_signal(how)
@@ -104,6 +102,12 @@ class LiveDaemon:
             self._pusher.connect(self.input)
         for message in messages:
             self._pusher.send(message if isinstance(message, bytes) else json.dumps(message).encode())
+
+    def disconnect(self):
+        """Leave the default input with no sender."""
+        if self._pusher:
+            self._pusher.close(0)
+            self._pusher = None
 
     def feed(self, rows, first=0, unit="reactor"):
         """Send the reactor's rows, numbered from `first`, and wait until they are scored."""

@@ -1,5 +1,6 @@
 """The simulated reactor as test data."""
 
+import time
 from functools import cache
 
 import numpy as np
@@ -14,6 +15,11 @@ PERIOD = 60.0
 
 def times(count, first=0):
     return START + PERIOD * np.arange(first, first + count)
+
+
+def samples_ago(count):
+    """The number of the sample that was due that many periods before now."""
+    return int((time.time() - START) / PERIOD) - count
 
 
 @cache

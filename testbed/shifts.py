@@ -6,10 +6,10 @@ from testbed.support import pcamon
 
 
 class Shift:
-    def __init__(self, live, unit="reactor"):
+    def __init__(self, live, unit="reactor", first=0):
         self._live, self._unit = live, unit
         self._reactor = Reactor(2)
-        self._fed = 0
+        self._fed = first
 
     def run(self, count, bias=None, frozen=None):
         self._reactor.bias = dict.fromkeys(TAGS, 0.0) | (bias or {})

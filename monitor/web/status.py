@@ -1,20 +1,26 @@
 """The status page, and what it polls. Units are ranked and cut short here, so the answer stays small."""
 
 from collections import Counter
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, NamedTuple, get_args
 
 import msgspec
 from flask import Blueprint, Response, current_app, request
 
 from monitor.alarms.events import Event, Priority
-from monitor.records import Array
+from monitor.alarms.load import LoadFigures
+from monitor.engine.spec import NOMINAL_PERIOD
+from monitor.engine.watchers import WATCHERS
+from monitor.plant.incidents import UNACKNOWLEDGED, Incident
 from monitor.service import Service
-from monitor.times import Now
+from monitor.times import GAP_PERIODS, Now
 from monitor.web.api import json_response
 from monitor.web.unit_metrics import SKIPPED
 from monitor.web.views import CONDITIONS, Figures, HealthSnapshot, Snapshot, condition_of
 
 _PRIORITIES = get_args(Priority)
+# The page has one condition more than the metrics: a unit that has no alarm to say that its data is old.
+_STALE_AT = CONDITIONS.index("unwatched")
+_CONDITIONS = (*CONDITIONS[:_STALE_AT], "stale", *CONDITIONS[_STALE_AT:])
 
 
 class _Query(msgspec.Struct):
@@ -24,6 +30,30 @@ class _Query(msgspec.Struct):
     unit: str | None = None
     units: Annotated[int, msgspec.Meta(ge=1)] = 25
     alarms: Annotated[int, msgspec.Meta(ge=1)] = 5
+    incidents: Annotated[int, msgspec.Meta(ge=1)] = 3
+
+
+class _Seen(NamedTuple):
+    """A unit as the page shows it."""
+
+    snapshot: Snapshot
+    load: LoadFigures
+    # Whether its last sample no longer speaks for the present.
+    stale: bool
+    condition: str
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, load: LoadFigures, now: Now, blind: bool) -> "_Seen":
+        spec, last = snapshot.spec, snapshot.last_time
+        lasts = max(spec.no_data_after, GAP_PERIODS * (spec.sampling_period or 0))
+        silent = blind or any(alarm.alarm == "no_data" and alarm.active for alarm in snapshot.alarms)
+        stale = last is not None and (silent or abs(now.wall - last) > lasts)
+        conditions = [snapshot.condition, "stale"] if stale else [snapshot.condition]
+        return cls(snapshot, load, stale, max(conditions, key=_CONDITIONS.index))
+
+    @property
+    def name(self) -> str:
+        return self.snapshot.spec.name
 
 
 def status_page(service: Service) -> Blueprint:
@@ -42,69 +72,108 @@ def status_page(service: Service) -> Blueprint:
 
 
 def _status(service: Service, query: _Query) -> dict[str, Any]:
-    now, health, snapshots = service.call(
+    now, health, incidents, copies = service.call(
         lambda now: (
             now,
             HealthSnapshot.of(service, now),
-            [Snapshot.of(unit) for unit in service.units.values()],
+            service.incidents.listed(normal_too=False),
+            [(Snapshot.of(unit), unit.state.load.figures(now.wall)) for unit in service.units.values()],
         )
     )
-    found = sorted(
-        (it for it in snapshots if query.find.strip().casefold() in it.spec.name.casefold()), key=_rank
-    )
-    alarms = sorted(((a, it) for it in found for a in it.alarms), key=lambda pair: _alarm_rank(pair[0]))
-    shown = next((it for it in snapshots if it.spec.name == query.unit), found[0] if found else None)
+    blind = not any(health.inputs.values())
+    units = [_Seen.of(*each, now, blind) for each in copies]
+    find = query.find.strip().casefold()
+    found = sorted((it for it in units if find in it.name.casefold()), key=lambda it: _rank(it, find))
+    alarms = sorted(((a, it) for it in found for a in it.snapshot.alarms), key=lambda it: _alarm_rank(it[0]))
+    incidents = [it for it in incidents if _mentions(it, find)]
+    incidents.sort(key=lambda it: (it.state not in UNACKNOWLEDGED, not it.active, -it.since.timestamp()))
+    waiting = [a for it in units for a in it.snapshot.alarms if a.state in UNACKNOWLEDGED]
+    shown = next(iter(found if query.unit is None else [it for it in units if it.name == query.unit]), None)
     return {
         "now": now.wall,
         "needs_token": service.config.http.token is not None,
-        "conditions": Counter(snapshot.condition for snapshot in snapshots),
+        "kinds": [watcher.kind for watcher in WATCHERS],
+        "conditions": Counter(it.condition for it in units),
+        "unacknowledged": len(waiting),
+        "incidents_found": len(incidents),
+        "incidents": [
+            {"incident": it, "waiting": [alarm for alarm in waiting if alarm.incident == it.id]}
+            for it in incidents[: query.incidents]
+        ],
         "units_found": len(found),
-        "units": [_row(snapshot) for snapshot in found[: query.units]],
-        "alarms_found": len(alarms),
+        "units": [_row(it) for it in found[: query.units]],
+        "alarms_found": Counter(a.state.removeprefix("returned-") for a, _ in alarms),
         "alarms": [_card(*pair) for pair in alarms[: query.alarms]],
-        "unit": shown and service.call(lambda now: _in_full(service, shown.spec.name, now)),
-        "service": {**health._asdict(), "outputs": [output._asdict() for output in health.outputs]},
+        "unit": shown and service.call(lambda now: _in_full(service, shown.name, now, blind)),
+        "service": {
+            **health._asdict(),
+            "blind": blind,
+            "outputs": [output._asdict() for output in health.outputs],
+        },
     }
 
 
-def _rank(snapshot: Snapshot) -> tuple[Any, ...]:
+def _mentions(incident: Incident, find: str) -> bool:
+    return any(find in name.casefold() for name in [incident.area, *(it.unit for it in incident.units)])
+
+
+def _rank(unit: _Seen, find: str) -> tuple[Any, ...]:
     """Not by the statistics, or the rows would never hold still."""
-    worst_alarm = min(map(_alarm_rank, snapshot.alarms), default=())
-    return -CONDITIONS.index(snapshot.condition), worst_alarm, snapshot.spec.name
+    worst_alarm = min(map(_alarm_rank, unit.snapshot.alarms), default=())
+    return unit.name.casefold() != find, -_CONDITIONS.index(unit.condition), worst_alarm, unit.name
 
 
 def _alarm_rank(alarm: Event) -> tuple[Any, ...]:
     return (
         alarm.state == "shelved",
+        alarm.state not in UNACKNOWLEDGED,
         not alarm.active,
-        alarm.state == "acknowledged",
         -_PRIORITIES.index(alarm.priority),
         -CONDITIONS.index(condition_of(alarm)),
         -(alarm.since or alarm.time).timestamp(),
     )
 
 
-def _row(snapshot: Snapshot) -> dict[str, Any]:
-    return {"name": snapshot.spec.name, "condition": snapshot.condition, "ratio": snapshot.ratio}
+def _row(unit: _Seen) -> dict[str, Any]:
+    snapshot = unit.snapshot
+    return {
+        "name": unit.name,
+        "condition": unit.condition,
+        "last": snapshot.last_time,
+        "stale": unit.stale,
+        "load": unit.load._asdict(),
+        # It is against the trained levels, which say little once others are in force.
+        "ratio": None if unit.stale or snapshot.new_levels else snapshot.ratio,
+    }
 
 
-def _card(alarm: Event, snapshot: Snapshot) -> dict[str, Any]:
-    suspects = snapshot.suspects if alarm.alarm == "process" and alarm.active else alarm.suspects
-    return {"event": alarm, "condition": condition_of(alarm), "suspects": suspects}
+def _card(alarm: Event, unit: _Seen) -> dict[str, Any]:
+    card = {"event": alarm, "condition": condition_of(alarm), "unit": _row(unit)}
+    snapshot, latest = unit.snapshot, unit.snapshot.latest
+    if alarm.alarm == "process" and alarm.active and latest and latest.statistics and not unit.stale:
+        # A tag that stands at a new level is always suspect, and has nothing to do with this alarm.
+        moved = snapshot.new_levels - {suspect.tag for suspect in alarm.suspects}
+        card["suspects_now"] = [suspect for suspect in latest.suspects if suspect.tag not in moved]
+    return card
 
 
-def _in_full(service: Service, name: str, now: Now) -> dict[str, Any] | None:
+def _in_full(service: Service, name: str, now: Now, blind: bool) -> dict[str, Any] | None:
     # A reload may have taken it away since it was ranked.
     if (unit := service.units.get(name)) is None:
         return None
     snapshot, figures, baseline = Snapshot.of(unit), Figures.of(unit, now), unit.spec.baseline
     counts = figures.counts
     return {
-        **_row(snapshot),
+        **_row(_Seen.of(snapshot, unit.state.load.figures(now.wall), now, blind)),
         "latest": snapshot.latest,
+        "alarms": snapshot.alarms,
+        "accepted": snapshot.accepted,
+        "new_levels": snapshot.new_levels,
         "stopped": snapshot.stopped,
         "faulty_tags": snapshot.faulty_tags,
-        "trend": _series(baseline.detector.statistics, unit.gauges.trend(now.wall)),
+        "period": float(unit.spec.sampling_period or NOMINAL_PERIOD),
+        "tags": unit.spec.tags,
+        "tag_units": baseline.units,
         "model": {
             "id": unit.spec.model_id,
             "method": baseline.settings.method,
@@ -116,8 +185,3 @@ def _in_full(service: Service, name: str, now: Now) -> dict[str, Any] | None:
         "lost": {"missed": counts.missed, **{reason: counts.skipped[reason] for reason in SKIPPED}},
         "restarts": counts.restarts,
     }
-
-
-def _series(statistics: tuple[str, ...], trend: Array) -> dict[str, Any]:
-    times, *ratios = trend.T.tolist()
-    return {"times": times, "ratios": dict(zip(statistics, ratios, strict=True))}

@@ -1,5 +1,6 @@
 """Copies of the daemon's state, taken on the loop's thread for other threads to present."""
 
+import math
 from collections.abc import Collection
 from copy import copy
 from typing import NamedTuple
@@ -35,10 +36,25 @@ class Snapshot(NamedTuple):
     latest: Latest | None
     alarms: list[Event]
     stopped: bool
+    # Of the last sample, which may be from before a restart.
+    last_time: float | None
+    # The tags whose new levels a person has taken as normal.
+    accepted: list[Suspect] | None
 
     @classmethod
     def of(cls, unit: Unit) -> "Snapshot":
-        return cls(unit.spec, unit.priorities, unit.gauges.latest(), unit.alarms(), unit.state.stopped)
+        state, latest = unit.state, unit.gauges.latest()
+        time = latest.time if latest else state.position.time
+        accepted = state.engine.scorer.condition.accepted if state.engine else None
+        return cls(
+            unit.spec,
+            unit.priorities,
+            latest,
+            unit.alarms(),
+            state.stopped,
+            time if math.isfinite(time) else None,
+            accepted.suspects if accepted else None,
+        )
 
     @property
     def condition(self) -> str:
@@ -57,6 +73,12 @@ class Snapshot(NamedTuple):
         if self.latest and self.latest.suspects:
             return self.latest.suspects
         return next((a.suspects for a in self.alarms if a.alarm == "process" and a.active), [])
+
+    @property
+    def new_levels(self) -> set[str]:
+        """The tags that have drifted, or were accepted."""
+        drifted = [s for a in self.alarms if a.alarm == "drift" and a.active for s in a.suspects]
+        return {suspect.tag for suspect in [*drifted, *(self.accepted or [])]}
 
     @property
     def faulty_tags(self) -> dict[str, list[str]]:

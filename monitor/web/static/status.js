@@ -1,102 +1,108 @@
-// Polls the daemon, and carries out the operator's actions.
+// Polls the daemon, and has each part of the page drawn from its answer.
 
-import { show } from "./dom.js";
-import * as sections from "./sections.js";
-import { alarmName, moment } from "./words.js";
+import { followAction } from "./actions.js";
+import { currentView, go } from "./address.js";
+import { alarms } from "./alarms.js";
+import { Refusal, ask, limits } from "./daemon.js";
+import { byId, show } from "./dom.js";
+import { followHistory } from "./history.js";
+import { incidents } from "./incidents.js";
+import { problems, service, summary, title } from "./service.js";
+import { followTrend } from "./trend.js";
+import { unitFacts, unitHead } from "./unit.js";
+import { units } from "./units.js";
+import { moment } from "./words.js";
 
-const [POLL_MS, PATIENCE_MS] = [1000, 5000];
-const MAX_SHOWN = 10000;
-const byId = (id) => document.getElementById(id);
-const dialog = document.querySelector("dialog");
-const form = dialog.querySelector("form");
+const POLL_MS = 1000;
 
-const limits = { units: 25, alarms: 5, events: 10 };
-let heardAt, timer, pending, needsToken;
+let heardAt, timer, shown;
 let turn = 0;
-
-async function ask(path, options) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS), ...options });
-  const body = await response.json();
-  if (!response.ok) throw Object.assign(new Error(body.error), { name: "Refusal" });
-  return body;
-}
+// What is to be done once the page is next up to date.
+let afterwards = [];
 
 async function refresh() {
   clearTimeout(timer);
   const mine = ++turn;
-  const unit = new URLSearchParams(location.hash.slice(1)).get("unit");
-  const chosen = unit === null ? {} : { unit };
+  const unit = currentView().units[0]?.name;
   const find = byId("find").value;
+  const lengths = { units: limits.units, alarms: limits.alarms, incidents: limits.incidents };
+  const answer = await ask("api/status", { find, unit, ...lengths }).catch((error) => error);
+  if (mine !== turn) return;
+  timer = setTimeout(refresh, POLL_MS);
+  if (answer instanceof Error) return presentLoss(answer);
   try {
-    const [status, events] = await Promise.all([
-      ask(`api/status?${new URLSearchParams({ find, units: limits.units, alarms: limits.alarms, ...chosen })}`),
-      ask(`api/events?${new URLSearchParams({ newest: 1, limit: limits.events, ...chosen })}`),
-    ]);
-    if (mine === turn) present(status, events, unit, find);
+    present(answer, unit, find);
   } catch (error) {
-    if (mine === turn) presentLoss(error);
+    // A page that is half drawn must not pass for current.
+    presentLoss(new Refusal("its answer could not be shown; reload the page"));
+    throw error;
   }
-  if (mine === turn) timer = setTimeout(refresh, POLL_MS);
 }
 
-function present(status, events, unit, find) {
-  for (const name of ["summary", "problems", "units", "unit", "service"]) show(name, sections[name](status));
-  show("alarms", sections.alarms(status, find));
-  show("history", sections.history(events, unit, events.length === limits.events));
-  const troubled = (status.conditions.alarm ?? 0) + (status.conditions.unwatched ?? 0);
-  document.title = troubled ? `(${troubled}) pcamon` : "pcamon";
+function present(status, unit, find) {
+  show("summary", summary(status));
+  show("problems", problems(status));
+  show("incidents", incidents(status));
+  show("alarms", alarms(status, find));
+  show("units", units(status));
+  byId("unit").hidden = !status.unit && unit == null;
+  show("unit-head", unitHead(status, unit));
+  show("unit-facts", unitFacts(status));
+  show("service", service(status));
+  followTrend(status);
+  followHistory(status, unit);
+  followAction(status);
+  document.title = title(status);
   byId("lost").hidden = true;
+  shown = status.unit?.name;
   heardAt = Date.now() / 1000;
-  needsToken = status.needs_token;
+  for (const step of afterwards.splice(0)) step(status);
 }
 
 function presentLoss(error) {
-  const cause = error.name === "Refusal" ? ` (${error.message})` : "";
+  const cause = error instanceof Refusal ? ` (${error.message})` : "";
   const since = heardAt ? ` since ${moment(heardAt)}` : "";
   show("lost", `No contact with the daemon${since}${cause}. What is shown here is out of date, and new alarms will not appear.`);
   byId("lost").hidden = false;
   document.title = "No contact · pcamon";
 }
 
-function openDialog(button) {
-  pending = { ...button.dataset };
-  show("action", `${button.textContent}: ${pending.unit}, ${alarmName(pending.alarm)}`);
-  show("refusal");
-  form.elements.reason.value = "";
-  byId("duration").hidden = pending.action !== "shelve";
-  byId("token").hidden = !needsToken;
-  dialog.showModal();
+// The page is still short while the charts load, so room is made for the unit to reach the top.
+function reveal() {
+  if (!currentView().units.length) return;
+  byId("unit").classList.add("revealed");
+  byId("unit").scrollIntoView();
+  byId("unit").focus({ preventScroll: true });
 }
 
-async function act(event) {
-  event.preventDefault();
-  const typed = Object.fromEntries(new FormData(form));
-  const body = { unit: pending.unit, alarm: pending.alarm, by: typed.by, reason: typed.reason || null };
-  if (pending.action === "shelve") body.for = typed.for;
-  const headers = { "Content-Type": "application/json" };
-  if (needsToken) headers.Authorization = `Bearer ${typed.token.trim()}`;
-  try {
-    await ask(`api/alarms/${pending.action}`, { method: "POST", headers, body: JSON.stringify(body) });
-    dialog.close();
-  } catch (error) {
-    show("refusal", error.name === "Refusal" ? `Refused: ${error.message}.` : "The daemon did not confirm this.");
-  }
+function refreshThen(step) {
+  afterwards.push(step);
   refresh();
 }
 
-document.querySelector("main").addEventListener("click", ({ target }) => {
-  if (target.dataset.action) openDialog(target);
-  if (target.dataset.more) {
-    limits[target.dataset.more] = Math.min(4 * limits[target.dataset.more], MAX_SHOWN);
-    refresh();
-  }
+// Links scroll, even one to what is shown already. A zoom or a new tag changes the address too, and does not.
+document.querySelector("main").addEventListener("click", (event) => {
+  const anchor = event.target.closest("a[href^='#']");
+  if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  location.hash = anchor.hash;
+  refreshThen(reveal);
 });
-form.addEventListener("submit", act);
-byId("cancel").addEventListener("click", () => dialog.close());
+addEventListener("hashchange", ({ oldURL }) => {
+  const before = new URLSearchParams(new URL(oldURL).hash.slice(1)).get("unit");
+  const name = currentView().units[0]?.name;
+  if (name === (before ?? shown)) refresh();
+  else refreshThen(reveal);
+});
+byId("search").addEventListener("submit", (event) => {
+  event.preventDefault();
+  refreshThen(({ units: [first] }) => {
+    if (!first) return;
+    go({ units: [{ name: first.name }] });
+    refreshThen(reveal);
+  });
+});
 byId("find").addEventListener("input", refresh);
 document.addEventListener("visibilitychange", refresh);
-addEventListener("hashchange", async () => {
-  await refresh();
-  byId("unit").scrollIntoView({ block: "nearest" });
-});
-refresh();
+addEventListener("ask-again", refresh);
+refreshThen(reveal);
