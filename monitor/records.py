@@ -64,6 +64,7 @@ def mentioned(values: Array) -> Mask:
 RECORDED_ALARM, RECORDED_STOP = "pcamon_alarm", "pcamon_stopped"
 # And, as it is read, the rows that an operator has called normal.
 RECORDED_NORMAL = "pcamon_normal"
+RECORDED_FLAGS = RECORDED_ALARM, RECORDED_STOP, RECORDED_NORMAL
 
 
 def tag_key(name: str) -> str:

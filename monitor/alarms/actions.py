@@ -19,3 +19,6 @@ class OperatorAction(msgspec.Struct, frozen=True):
     verdict: Verdict | None = None
     # The id of the alarm's latest event as the operator saw it, or 0 if they saw it normal.
     event: int | None = None
+    # With an acknowledgement: which fault the alarm was, and what to do about it.
+    fault: str | None = None
+    fault_note: str | None = None

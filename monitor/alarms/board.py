@@ -49,6 +49,10 @@ class Board:
     def is_active(self, alarm: str) -> bool:
         return alarm in self.latest and self.latest[alarm].active
 
+    def last(self, alarm: str) -> Event:
+        """Its latest event, though it may be normal again."""
+        return self.latest.get(alarm) or self.ended.get(alarm) or self._current(alarm)
+
     def apply(self, finding: Finding) -> Event:
         """While an alarm is shelved, its changes are `updated` events, which ask for no attention."""
         old = self._current(finding.alarm)
@@ -59,7 +63,7 @@ class Board:
         word = "updated" if state == "shelved" or not flipped else "raised" if finding.active else "cleared"
         operator = {} if state == "shelved" else {"by": None, "reason": None}
         if flipped and finding.active:
-            old = replace(old, fault=finding.fault, fault_similarity=None, fault_note=None)
+            old = replace(old, fault=finding.fault, fault_similarity=None, fault_note=None, named_fault=None)
         onset = old.onset
         if finding.active and (flipped or finding.onset is not None):
             onset = to_datetime(finding.time if finding.onset is None else finding.onset)
@@ -96,13 +100,20 @@ class Board:
         return self._record(old, "updated", old.state, time, **operator)
 
     def acknowledge(
-        self, alarm: str, by: str, reason: str | None, now: float, verdict: Verdict | None = None
+        self,
+        alarm: str,
+        by: str,
+        reason: str | None,
+        now: float,
+        verdict: Verdict | None = None,
+        named_fault: str | None = None,
     ) -> Event:
         """A verdict often takes time to reach, so it may come in any state, until the alarm next rises."""
-        old = self.latest.get(alarm) or self.ended.get(alarm) or self._current(alarm)
+        old = self.last(alarm)
         state = NEXT.get((old.state, "acknowledge"))
-        if state is None and not (old.since and verdict and verdict != old.verdict):
+        if state is None and not (old.since and verdict and (named_fault or verdict != old.verdict)):
             raise RefusedError(f"{self.unit} {alarm} is {old.state}, so there is nothing to acknowledge")
+        old = replace(old, named_fault=None if verdict == "false" else named_fault or old.named_fault)
         return self._record(
             old, "acknowledged", state or old.state, now, by=by, reason=reason, verdict=verdict or old.verdict
         )

@@ -100,6 +100,8 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     incident: str | None = None
     # What an operator found the alarm to be. It stands until the alarm asks for attention again.
     verdict: Verdict | None = None
+    # The fault that they said it was, until it next rises.
+    named_fault: str | None = None
 
     @property
     def kind(self) -> str:
@@ -115,7 +117,7 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
         """The event in one line, for people."""
         actor = f" by {self.by}" if self.by else ""
         if self.verdict and self.event == "acknowledged":
-            actor += f" as {self.verdict}"
+            actor += f" as {self.verdict}" + (f" ({self.named_fault})" if self.named_fault else "")
         detail = (
             self.reason
             if self.event in ("acknowledged", "shelved", "unshelved", "accepted")

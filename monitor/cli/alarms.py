@@ -139,6 +139,10 @@ def watch(
     type=click.Choice(["false", "real"]),
     help="What the alarm turned out to be. Training again on the history learns a false one as normal.",
 )
+@click.option(
+    "--fault", metavar="NAME", help="Which fault it was. The unit's library keeps it as an episode."
+)
+@click.option("--note", metavar="TEXT", help="With --fault: what to do about it next time.")
 @click.option("--all", "every", is_flag=True, help="All that are unacknowledged, or all of UNIT's.")
 @_signed
 def ack(
@@ -148,6 +152,8 @@ def ack(
     by: str,
     reason: str | None,
     verdict: Verdict | None,
+    fault: str | None,
+    note: str | None,
     every: bool,
     as_json: bool,
 ) -> None:
@@ -155,8 +161,15 @@ def ack(
     if not every:
         if unit is None:
             raise click.UsageError("name a UNIT, or give --all")
-        _show(api.acknowledge(unit, alarm or "process", by, reason, verdict=verdict), as_json)
+        event = api.acknowledge(
+            unit, alarm or "process", by, reason, verdict=verdict, fault=fault, fault_note=note
+        )
+        _show(event, as_json)
+        if fault and event.fault is None:
+            click.echo("note: an episode is kept only where the unit has `faults` in the config", err=True)
         return
+    if (fault, note) != (None, None):
+        raise click.UsageError("--fault and --note go with one alarm, not with --all")
     waiting = [it for it in api.alarms() if it.state.endswith("unacknowledged")]
     chosen = [it for it in waiting if unit in (None, it.unit) and alarm in (None, it.alarm)]
     if not chosen:

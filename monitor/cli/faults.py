@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from monitor.baseline import Baseline
+from monitor.cli.alarms import with_api
 from monitor.cli.printing import FILE, data_argument, json_option, print_json, print_table, printable
 from monitor.cli.reading import read, read_options
+from monitor.client import Api
 from monitor.faults.confusion import confusions
 from monitor.faults.examples import checked, examples_of
 from monitor.faults.library import Fault, FaultEpisode, checked_name, checked_note
@@ -52,9 +54,25 @@ def add(
         episode = checked(episode, baseline)
     with editing_library(library, create=True) as content:
         fault = content.add(name, episode, note)
-    click.echo(f"Kept {len(episode.values):,} rows as episode {len(fault.episodes)} of {fault.name}.")
+    click.echo(fault.last_kept())
     if not baseline:
         click.echo("note: --model checks that it differs from normal; one that does not is never used")
+
+
+@command.command()
+@click.argument("unit")
+@click.argument("name")
+@click.option("--from", "start", required=True, metavar="TIME", help="UTC unless it has a zone.")
+@click.option("--to", "end", required=True, metavar="TIME", help="Up to but not including this time.")
+@_note_option
+@with_api
+def learn(api: Api, unit: str, name: str, start: str, end: str, note: str | None, as_json: bool) -> None:
+    """Have a running daemon keep a span of a unit's history in that unit's library."""
+    message = api.learn_fault(unit, name, start, end, note)
+    if as_json:
+        print_json({"message": message})
+    else:
+        click.echo(printable(message))
 
 
 @command.command("list")

@@ -96,9 +96,17 @@ class Api:
         *,
         verdict: Verdict | None = None,
         event: int | None = None,
+        fault: str | None = None,
+        fault_note: str | None = None,
     ) -> Event:
         """With `event`, any action is refused unless that is the id of the alarm's latest event."""
-        return self._act("ack", unit=unit, alarm=alarm, by=by, reason=reason, verdict=verdict, event=event)
+        found = {"verdict": verdict, "fault": fault, "fault_note": fault_note}
+        return self._act("ack", unit=unit, alarm=alarm, by=by, reason=reason, event=event, **found)
+
+    def learn_fault(self, unit: str, fault: str, start: Time, end: Time, note: str | None = None) -> str:
+        """Keep a span of the unit's history in its library of faults. Gives what was done, in words."""
+        body = {"unit": unit, "fault": fault, "fault_note": note, **dict(_span(start, end))}
+        return self._ask("POST", "faults", dict[str, str], json=body)["message"]
 
     def acknowledge_many(
         self, alarms: Iterable[Event], by: str, reason: str | None = None, *, verdict: Verdict | None = None

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from monitor.config import Config
-from monitor.daemon.logs import log
+from monitor.daemon.logs import Throttle, log
 from monitor.daemon.loop import Daemon
 from monitor.daemon.mailbox import Mailbox
+from monitor.daemon.named_alarms import keep_completed
 from monitor.engine.unit import Unit
 from monitor.errors import PcamonError
 from monitor.faults.recogniser import Recogniser
@@ -24,6 +25,7 @@ def follow_libraries(daemon: Daemon, mailbox: Mailbox) -> None:
         config: Config | None = None
         users: dict[Path, list[Unit]] = {}
         stamps: dict[Path, object] = {}
+        throttle = Throttle()
         while True:
             if config is not daemon.config:
                 (config, users), stamps = mailbox.post(partial(_users, daemon)).result(), {}
@@ -31,6 +33,11 @@ def follow_libraries(daemon: Daemon, mailbox: Mailbox) -> None:
                 if (stamp := _stamp(path)) != stamps.get(path):
                     stamps[path] = stamp
                     _take(path, units, mailbox)
+            if any(unit.state.naming for units in users.values() for unit in units):
+                try:
+                    keep_completed(daemon)
+                except Exception as error:
+                    throttle.warn("naming", "a named alarm could not be kept", exc_info=error)
             time.sleep(_LOOK_EVERY)
 
     threading.Thread(target=follow, name="fault libraries", daemon=True).start()

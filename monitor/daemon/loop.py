@@ -14,6 +14,7 @@ from monitor.config import OutputConfig
 from monitor.config.recording import HistoryOutput
 from monitor.daemon.logs import Throttle, log_event
 from monitor.daemon.mailbox import Mailbox
+from monitor.daemon.named_alarms import name_alarm
 from monitor.daemon.notify import notify
 from monitor.daemon.opened import Opened
 from monitor.daemon.plan import Plan
@@ -157,7 +158,7 @@ class Daemon:
                 raise UnavailableError(f"the alarm is {event.event}, but a restart may undo that: {problem}")
             return event
 
-        return self.call(work)
+        return name_alarm(self, unit, action, lambda: self.call(work)) if action.fault else self.call(work)
 
     def _score(self, batch: Batch) -> None:
         now = self._clock()

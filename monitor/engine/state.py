@@ -8,6 +8,7 @@ from monitor.alarms.events import Event, Suspect
 from monitor.alarms.load import AlarmLoad
 from monitor.engine.ingest.feed import FeedState
 from monitor.engine.ingest.order import Position
+from monitor.engine.naming import Naming
 from monitor.engine.recognition import RecognitionState
 from monitor.engine.scorer import ScorerState
 from monitor.engine.watchers import WATCHERS
@@ -53,6 +54,8 @@ class UnitState(msgspec.Struct, kw_only=True):
     stopped: bool = False
     position: Position = msgspec.field(default_factory=Position)
     engine: EngineState | None = None
+    # Of an alarm that was named before it had the samples for a full episode.
+    naming: Naming | None = None
     # The latest is last.
     incidents: list[IncidentPart] = []
 

@@ -11,6 +11,7 @@ from monitor.alarms.events import Event, Finding, Priority, Suspect, severity_of
 from monitor.engine.batches import Progress
 from monitor.engine.gauges import Counts, Gauges
 from monitor.engine.ingest.feed import Feed, Reception
+from monitor.engine.naming import Naming
 from monitor.engine.recognition import Recognition, RecognitionState, recognise
 from monitor.engine.results import BatchEnd, ScoredBlock
 from monitor.engine.scorer import Scorer, ScorerState
@@ -135,7 +136,9 @@ class Unit:
         if action.event is not None:
             board.check_unchanged(alarm, action.event)
         if verb == "acknowledge":
-            return board.acknowledge(alarm, by, reason, now.wall, action.verdict)
+            if alarm == "process" and action.verdict == "false":
+                self.state.naming = None
+            return board.acknowledge(alarm, by, reason, now.wall, action.verdict, action.fault)
         if verb == "shelve":
             return board.shelve(alarm, by, reason, now.wall, action.seconds)
         if verb == "accept":
@@ -147,6 +150,25 @@ class Unit:
             event.by, event.reason = by, reason
             return event
         return board.unshelve(alarm, by, reason, now.wall)
+
+    def naming(self, action: OperatorAction) -> tuple[Naming, bool]:
+        """What an acknowledgement with a fault's name asks to be kept, and whether all of that has come."""
+        if action.event is not None:
+            self.board.check_unchanged(action.alarm, action.event)
+        recognition = self.state.engine.recognition if self.state.engine else None
+        offsets = recognition.offsets if recognition else None
+        naming = Naming.of(action, self.spec, self.board.last(action.alarm), offsets)
+        return naming, self._is_complete(naming)
+
+    def completed_naming(self) -> Naming | None:
+        return naming if (naming := self.state.naming) and self._is_complete(naming) else None
+
+    def note_naming(self, word: str, message: str, waiting: Naming | None, now: Now) -> None:
+        self.state.naming = waiting
+        self._unpublished.append(self.board.notice("faults", word, message, now.wall))
+
+    def _is_complete(self, naming: Naming) -> bool:
+        return naming.is_complete(self.state.active_alarms.get("process"), self._scorer.state.clock)
 
     def on_arrivals(self, arrivals: Arrivals, now: Now) -> Outcome:
         if arrivals.names and self._scorer.batches:

@@ -5,7 +5,7 @@ import numpy as np
 
 from monitor.alarms.events import UNKNOWN
 from monitor.errors import InputError
-from monitor.records import Array, Table, name_some, tag_key
+from monitor.records import RECORDED_FLAGS, Array, Table, name_some, tag_key
 
 MIN_ROWS, MAX_ROWS = 60, 100_000
 MAX_NAME, MAX_NOTE = 100, 2000
@@ -33,7 +33,7 @@ class FaultEpisode(msgspec.Struct, kw_only=True):
     @classmethod
     def of(cls, table: Table) -> "FaultEpisode":
         values = np.where(np.isinf(table.values), np.nan, table.values)
-        present = ~np.isnan(values)
+        present = ~np.isnan(values) & ~np.isin(table.tags, RECORDED_FLAGS)
         check_length(int(present.any(axis=1).sum()))
         if len(values) > MAX_ROWS:
             raise EpisodeError(
@@ -54,6 +54,9 @@ class Fault(msgspec.Struct):
     # What to do about it, in the user's words.
     note: str | None = None
     episodes: list[FaultEpisode] = []
+
+    def last_kept(self) -> str:
+        return f"{len(self.episodes[-1].values):,} rows are episode {len(self.episodes)} of {self.name}"
 
 
 class Library(msgspec.Struct):
@@ -81,6 +84,13 @@ class Library(msgspec.Struct):
             self.faults.append(fault)
         fault.episodes = [*(it for it in fault.episodes if not episode.repeats(it)), episode]
         return fault
+
+    def withdraw(self, episode: FaultEpisode, unless_named: str) -> None:
+        """Forget the episode under any other name. A fault that is left with none goes too."""
+        named = self.find(unless_named)
+        for fault in self.faults:
+            fault.episodes = [it for it in fault.episodes if fault is named or not episode.repeats(it)]
+        self.faults = [it for it in self.faults if it.episodes]
 
     def remove(self, name: str, number: int | None = None) -> None:
         """A whole fault, or one of its episodes, counted from 1."""

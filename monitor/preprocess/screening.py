@@ -9,9 +9,7 @@ from monitor.errors import InputError
 from monitor.preprocess.outliers import LARGEST, Outliers, find_outliers, sorted_sample
 from monitor.preprocess.patterns import matching_columns
 from monitor.records import (
-    RECORDED_ALARM,
-    RECORDED_NORMAL,
-    RECORDED_STOP,
+    RECORDED_FLAGS,
     Array,
     Indices,
     Mask,
@@ -107,7 +105,7 @@ def screen(
     for at, tag in enumerate(table.tags):
         if tag in targets or tag not in included:
             continue
-        if tag in (RECORDED_ALARM, RECORDED_STOP, RECORDED_NORMAL):
+        if tag in RECORDED_FLAGS:
             set_aside[tag] = "a flag of the recording"
         elif tag in excluded:
             set_aside[tag] = "excluded"

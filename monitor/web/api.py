@@ -14,6 +14,7 @@ from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import RefusedError
 from monitor.alarms.events import Event, Verdict
 from monitor.errors import InputError
+from monitor.faults.library import checked_name, checked_note
 from monitor.service import Service
 from monitor.storage import runs
 from monitor.storage.store import EventFilter, UnavailableError
@@ -49,6 +50,19 @@ class _Acknowledgement(_Action, kw_only=True):
     verdict: Verdict | None = None
     # In place of `unit`, `alarm` and `event`.
     alarms: list[_Target] | None = None
+    fault: str | None = None
+    fault_note: str | None = None
+
+    def findings(self) -> dict[str, Any]:
+        """An alarm that is named as a fault was real."""
+        if self.fault is None:
+            if self.fault_note is not None:
+                raise InputError("a note goes with a fault's name")
+            return {"verdict": self.verdict}
+        if self.verdict == "false" or self.alarms is not None:
+            raise InputError("a fault's name goes with one alarm, and not with the verdict `false`")
+        note = checked_note(self.fault_note or "")
+        return {"verdict": "real", "fault": checked_name(self.fault), "fault_note": note}
 
 
 class _Shelf(_Action):
@@ -129,7 +143,7 @@ def alarm_api(service: Service) -> Blueprint:
     @api.post("/alarms/ack")
     def acknowledge() -> Response:
         asked = _body(_Acknowledgement)
-        action = asked.action("acknowledge", verdict=asked.verdict)
+        action = asked.action("acknowledge", **asked.findings())
         if bool(asked.unit) == (asked.alarms is not None):
             abort(400, "give either `unit`, or a list of `alarms`")
         if asked.alarms is None:

@@ -22,7 +22,7 @@ def test_an_episode_is_kept_and_the_next_alarm_resembles_it(tmp_path, model):
     past = plant.write(tmp_path / "past.csv", rows(HIGH, 150, 10, normal_rows=100))
     start, end = (format_time(it) for it in plant.times(250)[[100, 220]])
     added = pcamon("faults", "add", library, name, past, "--from", start, "--to", end, "--note", "Call Ann")
-    assert "Kept 120 rows as episode 1" in added.stdout
+    assert "120 rows are episode 1" in added.stdout
 
     today = plant.write(tmp_path / "today.csv", rows(HIGH, 60, 20, normal_rows=30))
     done = pcamon("score", model, today, "--faults", library, "-o", tmp_path / "out.csv")
