@@ -115,7 +115,7 @@ def test_a_bad_message_is_refused_with_its_reason_and_the_next_is_taken(message,
 def check_is_taken_whole_or_refused(payload):
     taken, rejected = decode(payload)
     assert not (taken and rejected)
-    for times, seqs, values, _ in taken.values():
+    for times, seqs, values, *_ in taken.values():
         assert len(times) == len(seqs) == len(values) > 0
 
 
