@@ -1,5 +1,6 @@
 """What `model.score` gives."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,11 +13,12 @@ from monitor.api.rows import CallerRows
 from monitor.baseline import Baseline
 from monitor.engine import results
 from monitor.engine.backtest import backtest
-from monitor.engine.diagnosis import diagnose, overlaps, shares
+from monitor.engine.diagnosis import diagnose, expected_values, overlaps, shares
+from monitor.engine.results import ScoredBlock
 from monitor.engine.scorer import score_table
 from monitor.engine.spec import UnitSpec
 from monitor.errors import InputError
-from monitor.records import Array, Table
+from monitor.records import Array, Indices, Table
 from monitor.reports.page import Page
 from monitor.reports.scores_summary import scores_headline, statistics_sheet, suspects_sheet
 from monitor.storage.model_file import model_id
@@ -67,16 +69,12 @@ class Scores(Presentable):
     @cached_property
     def contributions(self) -> Array:
         """Rows by tags: each tag's share of what is unusual in its row."""
-        return shares(self._diagnosed("contributions"))
+        return shares(self._diagnosed(lambda block, rows: diagnose(block, rows).contributions))
 
     @cached_property
     def expected(self) -> Array:
         """Rows by tags, in engineering units. A row's suspects have the values that `suspects` gives."""
-        expected, found = self._diagnosed("expected"), self._found
-        at, place = np.nonzero(found.ranking.shares > 0)
-        rows = self._rows.positions(found.exceeded_rows[at])
-        expected[rows, found.ranking.columns[at, place]] = found.ranking.expected[at, place]
-        return expected
+        return self._diagnosed(expected_values)
 
     def to_frame(self, part: str = "scores") -> Any:
         """The columns that `pcamon score` writes; or "contributions" or "expected", with a column per tag."""
@@ -91,13 +89,13 @@ class Scores(Presentable):
     def _table_rows(self) -> Array:
         return self._rows.restore(np.arange(len(self._found)))
 
-    def _diagnosed(self, part: str) -> Array:
+    def _diagnosed(self, part: Callable[[ScoredBlock, Indices], Array]) -> Array:
         table = self._table
         values = np.full((len(table.values), len(self.tags)), np.nan)
         whole = [slice(0, len(values))]
         for _, block, own, rows in overlaps(UnitSpec.of(self._baseline), table.values, table.times, whole):
             self._check_unchanged(block.reading.statistics[:, 1], self._found.q[rows])
-            values[rows] = getattr(diagnose(block, own), part)
+            values[rows] = part(block, own)
         return self._rows.restore(values)
 
     @staticmethod

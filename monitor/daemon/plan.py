@@ -28,11 +28,14 @@ class Plan(NamedTuple):
         is_worker = worker_streams(self.config.inputs, self.config.outputs)
         listed = [each for each in self.config.outputs if not (is_worker and isinstance(each, NatsOutput))]
         history = self.config.history
+        recordings = [each for each in listed if isinstance(each, RecordingOutput)]
         folder = history.folder or self.config.state_dir / "history"
+        # The history's bounds would remove a recording's files.
+        while folder.resolve() in {each.folder.resolve() for each in recordings}:
+            folder = folder.with_name(f"{folder.name}_")
         # A worker needs no disk, so it does without a history unless it has one or is told where.
         if not history.enabled or (is_worker and not history.folder and not _can_write(folder)):
             return [*listed]
-        recordings = (each for each in listed if isinstance(each, RecordingOutput))
         elsewhere = (
             unit for it in recordings for unit in (self.config.units if it.units is None else it.units)
         )

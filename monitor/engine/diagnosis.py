@@ -35,6 +35,16 @@ def diagnose(block: ScoredBlock, rows: Indices, without: Mask | None = None) -> 
     )
 
 
+def expected_values(block: ScoredBlock, rows: Indices) -> Array:
+    """A row's suspects have the values that its events give, which come from the sound tags alone."""
+    expected = diagnose(block, rows).expected
+    if len(over := np.flatnonzero(block.exceeded[rows])):
+        ranking = block.rank(rows[over])
+        at, place = np.nonzero(ranking.shares > 0)
+        expected[over[at], ranking.columns[at, place]] = ranking.expected[at, place]
+    return expected
+
+
 def shares(contributions: Array) -> Array:
     total = contributions.sum(axis=-1, keepdims=True)
     return np.asarray(contributions / np.maximum(total, np.finfo(float).tiny))

@@ -14,7 +14,7 @@ from monitor.engine.results import ScoredBlock
 from monitor.engine.spec import UnitSpec
 from monitor.engine.unit import Unit
 from monitor.outputs.base import DeliveryProgress, Output
-from monitor.storage.periods import Period
+from monitor.storage.periods import Period, period_of, standing_periods
 from monitor.storage.recorded import Chunk, Layout, RecordedBlock, blocks_of
 from monitor.storage.recording import Recording, prune
 from monitor.times import Now
@@ -57,7 +57,8 @@ class Recorder(Output):
         self._config = config
         self._is_history = isinstance(config, HistoryOutput)
         self._settings = config.settings if isinstance(config, HistoryOutput) else config
-        self._max_bytes = self._settings.most_megabytes * 1e6
+        # The second is less where the disk is small.
+        self._configured_bytes = self._max_bytes = self._settings.most_megabytes * 1e6
         self.name = "history" if self._is_history else f"recording {config.folder.name}"
         self._dropped = self._failures = 0
         self._problem: str | None = None
@@ -93,36 +94,30 @@ class Recorder(Output):
             for scored in pieces:
                 chunk.add(scored)
             self._bytes_waiting += chunk.nbytes
+            for period in standing_periods(unit.state):
+                waiting.periods[period.key] = period
         if self._bytes_waiting > _WRITE_AT_BYTES and not (self._problem or self._due.is_set()):
             self._due.set()
 
     def on_events(self, events: list[Event]) -> None:
         for event in events:
             if unit := self._units.get(event.unit):
-                self._note_period(unit, event)
+                self._note(unit, period_of(unit.state, event))
+            if event.by and (event.verdict or event.alarm == "drift"):
+                # Whoever gave it may train again at once.
+                self._due.set()
 
     def on_tick(self, units: Mapping[str, Unit], now: Now) -> None:
-        self._units = units
-        for unit in units.values():
-            for event in unit.state.alarms.values():
-                if event.active:
-                    self._note_period(unit, event, is_news=False)
+        is_first, self._units = not self._units, units
+        # A crash may have come between an event and its writing.
+        for unit in units.values() if is_first else ():
+            for event in (*unit.state.ended.values(), *unit.state.alarms.values()):
+                self._note(unit, period_of(unit.state, event))
 
-    def _note_period(self, unit: Unit, event: Event, is_news: bool = True) -> None:
-        """Each drift, and each process alarm that has a verdict, up to the unit's last sample or its end."""
-        if not (event.alarm == "drift" or (event.alarm == "process" and event.verdict)):
-            return
-        if not (event.since and unit.state.engine):
-            return
-        end = min(
-            unit.state.engine.scorer.clock or math.inf, event.ended.timestamp() if event.ended else math.inf
-        )
-        since, verdict = event.since.timestamp(), "false" if event.event == "accepted" else event.verdict
-        period = Period(event.alarm, (event.onset or event.since).timestamp(), since, end, verdict)
+    def _note(self, unit: Unit, period: Period | None) -> None:
         with self._lock:
-            waiting = self._waiting.get(event.unit) or self._begin(unit.spec)
-            if waiting and end < math.inf and (is_news or waiting.chunks):
-                waiting.periods[event.alarm, since] = period
+            if period and (waiting := self._waiting.get(unit.spec.name) or self._begin(unit.spec)):
+                waiting.periods[period.key] = period
 
     def _begin(self, spec: UnitSpec) -> _Waiting | None:
         if not self.records(spec.name):
@@ -214,9 +209,11 @@ class Recorder(Output):
         if not self._is_history:
             for waiting in units:
                 prune([waiting.recording.folder], keep, self._max_bytes)
-        elif folder.is_dir():
+        elif not folder.is_dir():
+            self._pruned_at = -math.inf
+        else:
             # Units that have left the config age out too.
-            prune(folder.iterdir(), keep, self._max_bytes, _SHARE_OF_DISK)
+            self._max_bytes = prune(folder.iterdir(), keep, self._configured_bytes, _SHARE_OF_DISK)
 
     def _report(self, problem: str | None) -> None:
         if problem and not self._problem:

@@ -1,12 +1,14 @@
 """What became known of a recording's rows after they were scored: drifts, and operators' verdicts."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from monitor.alarms.events import Verdict
+from monitor.alarms.events import Event, Verdict
+from monitor.engine.state import UnitState
 from monitor.errors import TableError
 from monitor.records import Mask
 from monitor.storage.atomic import atomic_write
@@ -18,7 +20,7 @@ _ROUNDING = 2e-6
 
 
 class Period(msgspec.Struct):
-    """Of a `process` or `drift` alarm, in sample time.
+    """Of a `process` or `drift` alarm, or of `accepted` levels, in sample time.
 
     It always has an end, which is moved on while the alarm stands. So a crash cannot leave a verdict to
     cover later alarms.
@@ -30,6 +32,30 @@ class Period(msgspec.Struct):
     end: float
     # Accepted levels count as a false drift.
     verdict: Verdict | None
+
+    @property
+    def key(self) -> tuple[str, float]:
+        return self.alarm, self.since
+
+
+def period_of(state: UnitState, event: Event) -> Period | None:
+    """For a drift, and for a process alarm that has a verdict: up to its end, or the unit's last sample."""
+    if not (event.since and (event.alarm == "drift" or (event.alarm == "process" and event.verdict))):
+        return None
+    last = state.engine.scorer.clock if state.engine else 0.0
+    end = min(last or math.inf, event.ended.timestamp() if event.ended else math.inf)
+    verdict = "false" if event.event == "accepted" else event.verdict
+    onset = (event.onset or event.since).timestamp()
+    return Period(event.alarm, onset, event.since.timestamp(), end, verdict) if end < math.inf else None
+
+
+def standing_periods(state: UnitState) -> Iterator[Period]:
+    """Those that each further sample lengthens."""
+    if state.engine and (accepted := state.engine.scorer.condition.accepted):
+        yield Period("accepted", accepted.onset, accepted.onset, state.engine.scorer.clock, "false")
+    for event in state.alarms.values():
+        if event.active and (period := period_of(state, event)):
+            yield period
 
 
 def read_periods(folder: Path) -> list[Period]:
@@ -45,7 +71,7 @@ def read_periods(folder: Path) -> list[Period]:
 
 def note_periods(folder: Path, periods: Iterable[Period], keep: float) -> None:
     """Each replaces the earlier account of its alarm."""
-    latest = {(it.alarm, it.since): it for it in (*read_periods(folder), *periods)}.values()
+    latest = {it.key: it for it in (*read_periods(folder), *periods)}.values()
     oldest = max(it.end for it in latest) - 2 * keep
     with atomic_write(folder / PERIODS) as file:
         file.write(msgspec.json.encode([it for it in latest if it.end >= oldest]))
@@ -61,6 +87,8 @@ def judge(block: RecordedBlock, periods: list[Period]) -> tuple[Mask, Mask]:
             continue
         rows = (times >= it.onset - _ROUNDING) & (times <= it.end + _ROUNDING)
         normal[rows] = it.verdict == "false"
+        if it.alarm == "accepted":
+            continue
         if it.alarm == "drift":
             drifting[rows] = it.verdict != "false"
         elif it.verdict == "false":

@@ -130,10 +130,11 @@ class Recording:
         return [self.folder / name for name in sorted(filter(_has_samples, _names_in(self.folder)))]
 
 
-def prune(folders: Iterable[Path], keep: float, max_bytes: float, share_of_disk: float = math.inf) -> None:
+def prune(folders: Iterable[Path], keep: float, max_bytes: float, share_of_disk: float = math.inf) -> float:
     """Bound these recordings together, oldest file first. Files of other names are left alone.
 
     They also take no more than that share of the room which the disk would have without them.
+    Gives the bound on size that held.
     """
     files, free = [], math.inf
     for folder in folders:
@@ -155,6 +156,7 @@ def prune(folders: Iterable[Path], keep: float, max_bytes: float, share_of_disk:
         if modified < oldest or (some_kept and total > max_bytes and name != PERIODS):
             Path(path).unlink(missing_ok=True)
         some_kept = some_kept or _has_samples(name) or (name == TAIL and size > 0)
+    return max_bytes
 
 
 def _has_samples(name: str) -> bool:

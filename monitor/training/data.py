@@ -72,6 +72,9 @@ def select_data(table: Table, settings: Settings, min_rows: int) -> TrainingData
     vouched = numbers[:0]
     if RECORDED_NORMAL in table.tags:
         vouched = numbers[usable & (table.values[numbers, table.tags.index(RECORDED_NORMAL)] == 1)]
+        # A verdict is about a period, and not about a stray reading in it.
+        lasting = np.isin(outliers - 1, outliers) | np.isin(outliers + 1, outliers)
+        vouched = np.setdiff1d(vouched, outliers[~lasting])
     cells = [
         numbers[column.missing[usable[column.missing]]] * len(columns) + tag
         for tag, column in enumerate(columns.values())

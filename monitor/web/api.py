@@ -26,6 +26,11 @@ LONGEST_SHELF = 30 * 86400
 T = TypeVar("T")
 
 
+def check_name(by: str) -> None:
+    if not any(letter.isprintable() and not letter.isspace() for letter in by):
+        raise ValueError("`by` is blank; say who acts")
+
+
 class _Target(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     unit: str
     alarm: str = "process"
@@ -38,8 +43,7 @@ class _Action(_Target, kw_only=True):
     reason: Annotated[str, msgspec.Meta(max_length=2000)] | None = None
 
     def __post_init__(self) -> None:
-        if not any(letter.isprintable() and not letter.isspace() for letter in self.by):
-            raise ValueError("`by` is blank; say who acts")
+        check_name(self.by)
 
     def action(self, verb: Any, **details: Any) -> OperatorAction:
         return OperatorAction(verb, self.alarm, self.by.strip(), self.reason, event=self.event, **details)

@@ -10,7 +10,7 @@ from monitor.alarms.board import RefusedError
 from monitor.alarms.events import Verdict
 from monitor.plant.incidents import Incident, area_of
 from monitor.service import Service
-from monitor.web.api import json_response
+from monitor.web.api import check_name, json_response
 from monitor.web.exposition import Exposition, label
 
 FAMILIES = {
@@ -27,8 +27,7 @@ class _Acknowledgement(msgspec.Struct, forbid_unknown_fields=True):
     verdict: Verdict | None = None
 
     def __post_init__(self) -> None:
-        if not self.by.strip():
-            raise ValueError("`by` is blank; say who acts")
+        check_name(self.by)
 
 
 def incident_api(service: Service) -> Blueprint:

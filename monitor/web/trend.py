@@ -100,15 +100,18 @@ class UnitHistory:
         expected = np.full((len(rows.times), len(tags)), np.nan)
         scored = ~np.isnan(rows.statistics).all(axis=1)
         for model_id in np.unique(rows.models[scored]).tolist():
-            if baseline := self._model(model_id):
-                own = (rows.models == model_id) & (~rows.stopped if whole else scored)
-                values = arranged(rows.values[own], rows.tags, baseline.tags)
-                found = (
-                    expected_again(baseline, values, rows.times[own])
-                    if whole
-                    else expected_apart(baseline, values)
-                )
-                expected[own] = arranged(found, baseline.tags, tags)
+            if (baseline := self._model(model_id)) is None:
+                continue
+            own = (rows.models == model_id) & (~rows.stopped if whole else scored)
+            values = arranged(rows.values[own], rows.tags, baseline.tags)
+            if whole:
+                found = expected_again(baseline, values, rows.times[own], int(own[:-count].sum()))
+            else:
+                # As in a report: the few tags that are shown are the suspects, where a row is over a limit.
+                shown = np.isin(baseline.tags, tags if 2 * len(tags) < len(baseline.tags) else [])
+                exceeded = (rows.statistics[own] > rows.limits[own]).any(axis=1)
+                found = expected_apart(baseline, values, np.outer(exceeded, shown))
+            expected[own] = arranged(found, baseline.tags, tags)
         return expected[len(expected) - count :]
 
 

@@ -27,6 +27,9 @@ FAMILIES = {
     "alarm_state": "1 for the state of an alarm that is not normal.",
     "alarms_raised_total": "Times that the alarm was raised.",
     "fault_similarity_ratio": "How like the active process alarm is to the known fault that it resembles.",
+    "alarm_load": "Alarms raised in the last day, and in the last 30 days. It outlasts restarts.",
+    "alarm_verdicts": "Alarms of the last 30 days that were found false, or real.",
+    "false_alarm_ratio": "The share found false, of the last 30 days' alarms that have a verdict.",
     "suspect_share_ratio": "A suspect tag's share of the blame.",
     "suspect_value": "What a suspect tag reads, in its own units.",
     "suspect_expected": "What the model expects a suspect tag to read.",
@@ -54,7 +57,7 @@ def add_unit(page: Exposition, snapshot: Snapshot, figures: Figures) -> None:
     page.add("unit_info", f"{unit},{label('priority', snapshot.spec.priority)}", 1)
     page.add("unit_state", unit, CONDITIONS.index(snapshot.condition))
     page.add("unit_stopped", unit, snapshot.stopped)
-    for add in (_add_counts, _add_statistics, _add_alarms, _add_model, _add_levels, _add_labs):
+    for add in (_add_counts, _add_statistics, _add_alarms, _add_load, _add_model, _add_levels, _add_labs):
         add(page, unit, snapshot, figures)
     _add_tags(page, unit, snapshot)
     if snapshot.latest:
@@ -98,6 +101,16 @@ def _add_alarms(page: Exposition, unit: str, snapshot: Snapshot, figures: Figure
                 page.add(
                     "fault_similarity_ratio", f"{unit},{label('fault', event.fault)}", event.fault_similarity
                 )
+
+
+def _add_load(page: Exposition, unit: str, _: Snapshot, figures: Figures) -> None:
+    load = figures.load
+    for window, count in (("1d", load.last_day), ("30d", load.last_30_days)):
+        page.add("alarm_load", f"{unit},{label('window', window)}", count)
+    if load.false_share is not None:
+        page.add("false_alarm_ratio", unit, load.false_share)
+        for verdict, count in (("false", load.false), ("real", load.real)):
+            page.add("alarm_verdicts", f"{unit},{label('verdict', verdict)}", count)
 
 
 def _add_model(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures) -> None:

@@ -6,6 +6,7 @@ from copy import copy
 from typing import NamedTuple
 
 from monitor.alarms.events import Event, Suspect
+from monitor.alarms.load import LoadFigures
 from monitor.engine.gauges import Counts, Latest
 from monitor.engine.spec import UnitSpec
 from monitor.engine.unit import Unit
@@ -97,6 +98,7 @@ class Figures(NamedTuple):
     # By soft sensor target: its bias, and how many lab results were matched and unmatched.
     labs: dict[str, tuple[float, int, int]]
     offsets: dict[str, list[Suspect]]
+    load: LoadFigures
 
     @classmethod
     def of(cls, unit: Unit, now: Now) -> "Figures":
@@ -108,7 +110,13 @@ class Figures(NamedTuple):
         states = unit.watcher(SoftSensorCheck).labs if unit.spec.soft_sensors else {}
         labs = {target: (lab.filter.bias, lab.matched, lab.unmatched) for target, lab in states.items()}
         return cls(
-            counts, unit.gauges.peaks(now.wall).tolist(), staleness.state.rate, drift, labs, unit.offsets()
+            counts,
+            unit.gauges.peaks(now.wall).tolist(),
+            staleness.state.rate,
+            drift,
+            labs,
+            unit.offsets(),
+            unit.state.load.figures(now.wall),
         )
 
 

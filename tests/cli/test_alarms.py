@@ -82,6 +82,10 @@ def test_a_verdict_may_come_late_and_be_corrected_and_counts_once(daemon):
     live.api.acknowledge("reactor", "process", "shift B", verdict="real")
     load = {"last_day": 2, "last_30_days": 2, "false": 1, "real": 1, "false_share": 0.5}
     assert live.http("GET", "/api/load").json() == {"reactor": load}
+    assert (live.metric("pcamon_alarm_load", window="1d"), live.metric("pcamon_false_alarm_ratio")) == (
+        2,
+        0.5,
+    )
 
 
 def test_an_action_meant_for_an_earlier_event_or_by_nobody_is_refused(daemon):

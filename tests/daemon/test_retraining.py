@@ -51,7 +51,7 @@ def test_fouling_makes_a_model_stale_and_one_trained_on_the_recording_takes_over
     new.replace(tmp_path / "reactor.model")
     assert live.reload()
     live.feed(reactor.run(1000), 4500)
-    assert live.story()[before:] == [("model", "changed"), ("model_stale", "cleared"), ("process", "cleared")]
+    assert live.story()[before:] == [("model", "changed"), ("drift", "cleared"), ("model_stale", "cleared")]
 
     reactor.bias["AI101"] = 0.05
     live.feed(reactor.run(50), 5500)

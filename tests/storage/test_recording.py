@@ -1,4 +1,5 @@
 import os
+import shutil
 import time
 
 import numpy as np
@@ -6,11 +7,13 @@ import polars as pl
 import pytest
 
 from monitor.demo.reactor import TAGS
-from monitor.storage.recorded import Layout, RecordedBlock
+from monitor.engine.scorer import Scorer, ScorerState
+from monitor.engine.spec import UnitSpec
+from monitor.storage.recorded import TAIL, Chunk, Layout, RecordedBlock, joined
 from monitor.storage.recording import Recording, prune
 from monitor.tables import read_table
 from testbed import plant
-from testbed.support import pcamon
+from testbed.support import ROOT, pcamon
 
 ROWS = plant.shift((150, {}))
 
@@ -64,3 +67,47 @@ def test_a_tag_with_the_name_of_a_flag_is_kept_beside_it(tmp_path):
     )
     read = read_table(list(tmp_path.iterdir())).arranged(["pcamon_alarm_", "pcamon_alarm"])
     np.testing.assert_array_equal(read, np.column_stack([ROWS[:, 0], alarm]))
+
+
+def chunk(first, count=10):
+    spec = UnitSpec.of(plant.trained().baseline, model_id="0a1b2c3d")
+    rows = Chunk(Layout(spec.tags, spec.baseline.detector.statistics, spec.model_id))
+    for scored in Scorer(spec, ScorerState()).score(ROWS[:count], plant.times(count, first)):
+        rows.add(scored)
+    return rows
+
+
+def times_in(folder):
+    return joined(list(Recording(folder).blocks(-np.inf, np.inf))).times.tolist()
+
+
+def test_restarts_and_a_torn_tail_leave_one_file_and_lose_only_the_torn_rows(tmp_path):
+    for first in range(0, 50, 10):
+        restarted = Recording(tmp_path, 3600, 1e9)
+        restarted.append([chunk(first, 5)], seal=False)
+        restarted.append([chunk(first + 5, 5)], seal=False)
+        with (tmp_path / TAIL).open("ab") as tail:
+            tail.write(b"\xff\0\0\0 half a chunk")
+    assert len(list(tmp_path.glob("*.parquet"))) == 1
+    assert times_in(tmp_path) == read_table([tmp_path]).times.tolist() == plant.times(50).tolist()
+
+
+def test_a_file_of_format_1_and_a_damaged_one_do_not_stop_a_recording(tmp_path):
+    shutil.copy(
+        ROOT / "tests/stored/v1/recording.parquet", tmp_path / "samples-20200101T000000000000Z.parquet"
+    )
+    old = read_table([tmp_path]).times.tolist()
+    (tmp_path / "samples-20200102T000000000000Z.parquet").write_bytes(b"PAR1 and no more")
+    Recording(tmp_path).append([chunk(1000)], seal=True)
+    assert times_in(tmp_path) == sorted([*old, *plant.times(10, 1000)])
+
+
+def test_one_bound_holds_for_many_units_and_the_oldest_rows_go_first(tmp_path):
+    for first in range(0, 900, 150):
+        for unit in "ab":
+            Recording(tmp_path / unit, 3600, 200_000).append([chunk(first, 150)], seal=False)
+    prune(tmp_path.iterdir(), 3600, 150_000)
+    assert 100_000 < sum(file.stat().st_size for file in tmp_path.glob("*/*")) <= 150_000
+    for unit in "ab":
+        kept = times_in(tmp_path / unit)
+        assert kept == plant.times(900)[-len(kept) :].tolist()

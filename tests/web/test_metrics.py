@@ -28,6 +28,7 @@ def test_a_troubled_unit_with_an_awkward_name_passes_promtool(daemon, receiver, 
     outputs = [{"kind": "webhook", "url": receiver.url}]
     live = daemon(units={name: with_soft_sensor(tmp_path)}, outputs=outputs).start()
     Shift(live, name).normal().run(60, plant.FAULT | {"FI102": NAN}, frozen="LI102")
+    live.api.acknowledge(name, "process", "shift A", verdict="real")
     text = live.http("GET", "/metrics").data
     checked = subprocess.run([program("promtool"), "check", "metrics"], input=text, capture_output=True)
     assert (checked.returncode, checked.stderr) == (0, b"")

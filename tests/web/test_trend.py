@@ -29,6 +29,7 @@ def test_a_trend_has_the_newest_samples_as_each_model_scored_them_and_outlasts_a
     np.testing.assert_allclose(trend["statistics"]["q"]["value"], scores.q)
     np.testing.assert_allclose(trend["statistics"]["q"]["limit"], scores.limits["q"])
     np.testing.assert_array_equal(floats(trend["tags"]["FI103"]["value"]), ROWS[:, TAGS.index("FI103")])
+    np.testing.assert_allclose(trend["tags"]["TI104"]["expected"], scores.expected[:, TAGS.index("TI104")])
     suspect = scores.suspects(130)[0]
     named = live.api.trend("reactor", [suspect.tag], format_time(TIMES[130]), TIMES[131])
     assert named["tags"][suspect.tag] == {
