@@ -21,6 +21,7 @@ NEXT: dict[tuple[State, Action], State] = {
     ("returned-unacknowledged", "trip"): "unacknowledged",
     ("returned-unacknowledged", "acknowledge"): "normal",
 }
+_MAX_RENAMED = 8
 
 
 class RefusedError(InputError):
@@ -45,6 +46,8 @@ class Board:
         self.latest = latest
         # The last event of each alarm that is normal again, which can still be given a verdict.
         self.ended = {} if ended is None else ended
+        # Events that only a change of name has followed. An action that was meant for one still holds.
+        self._renamed: dict[str, list[Event]] = {}
 
     def is_active(self, alarm: str) -> bool:
         return alarm in self.latest and self.latest[alarm].active
@@ -87,17 +90,22 @@ class Board:
     def check_unchanged(self, alarm: str, event_id: int) -> None:
         """Refuse an action that was meant for another event than the alarm's latest."""
         old = self._current(alarm)
-        if event_id != old.id and not (old.state == "normal" and event_id == self.ended.get(alarm, old).id):
+        same = [old, *self._renamed.get(alarm, ())]
+        if all(event_id != it.id for it in same) and not (
+            old.state == "normal" and event_id == self.ended.get(alarm, old).id
+        ):
             raise RefusedError(f"{self.unit} {alarm} has changed since you saw it, and is now {old.state}")
 
     def recognise(self, alarm: str, resemblance: Resemblance, time: float) -> Event:
         """A name asks for no attention, so the alarm's state stays as it is."""
         old = self._current(alarm)
-        old = replace(
+        renamed = [*self._renamed.get(alarm, ()), old]
+        named = replace(
             old, fault=resemblance.fault, fault_similarity=resemblance.similarity, fault_note=resemblance.note
         )
-        operator = {} if old.state == "shelved" else {"by": None, "reason": None}
-        return self._record(old, "updated", old.state, time, **operator)
+        event = self._record(named, "updated", old.state, time)
+        self._renamed[alarm] = renamed[-_MAX_RENAMED:]
+        return event
 
     def acknowledge(
         self,
@@ -167,6 +175,7 @@ class Board:
         )
 
     def _record(self, old: Event, word: str, state: State, time: float, **changes: Any) -> Event:
+        self._renamed.pop(old.alarm, None)
         priority = self.priorities.get(old.alarm, old.priority)
         event = replace(
             old, id=0, event=word, state=state, time=to_datetime(time), priority=priority, model=self.model

@@ -50,7 +50,10 @@ def score_plant(
     as_json: bool,
 ) -> None:
     config = load_config(path, live=False)
-    protect([*data, path, *(unit.model for unit in config.units.values())], [output, report])
+    protect(
+        [*data, path, *(it for unit in config.units.values() for it in (unit.model, unit.faults))],
+        [output, report],
+    )
     failures: dict[str, Exception] = {}
     specs: dict[str, UnitSpec] = {}
     for name in (names := config.trained_units()):
@@ -123,6 +126,8 @@ def _score(spec: UnitSpec, export: Table, known: Array | None, report: Path | No
     columns = {
         name: getattr(result.scores, name)[rows] for name in ("exceeded", "alarm", "quality", "suspect")
     }
+    if spec.faults:
+        columns["fault"] = result.faults[rows]
     return _Result(summary, result.events, columns)
 
 

@@ -52,6 +52,11 @@ class Episode(msgspec.Struct):
     fault_note: str | None = None
 
     @property
+    def resemblance(self) -> str | None:
+        """The fault with its similarity."""
+        return self.fault if self.fault_similarity is None else f"{self.fault} ({self.fault_similarity:.2f})"
+
+    @property
     def span(self) -> slice:
         """Its rows, counted from 0."""
         return slice(self.first_row - 1, self.first_row - 1 + self.rows)

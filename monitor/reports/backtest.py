@@ -98,6 +98,8 @@ def _process_alarms(episodes: list[Numbered], timeline: Timeline) -> Section:
     for it in episodes:
         peak = float(f"{it.episode.peak or np.nan:.3g}")
         rows.append([_number(it), *_when(it.episode, timeline), peak, suspects_text(it.episode)])
+        if it.episode.fault:
+            rows[-1].append(": ".join(filter(None, [it.episode.resemblance, it.episode.fault_note])))
     most = _MAX_STUDIED["process"]
     text = f"The {most} longest are drawn below." if len(rows) > most else "" if rows else "There were none."
     caption = (
@@ -105,6 +107,7 @@ def _process_alarms(episodes: list[Numbered], timeline: Timeline) -> Section:
         "A suspect's share is its part of what was unusual when the alarm rose."
     )
     header = ["episode", "onset", "raised", "lasted", "peak ÷ limit", "suspects"]
+    header += ["resembles"] * any(it.episode.fault for it in episodes)
     return Section("Process alarms", _listing(header, rows, caption), text, "process")
 
 

@@ -25,7 +25,20 @@ def test_an_episode_is_kept_and_the_next_alarm_resembles_it(tmp_path, model):
     assert "120 rows are episode 1" in added.stdout
 
     today = plant.write(tmp_path / "today.csv", rows(HIGH, 60, 20, normal_rows=30))
-    done = pcamon("score", model, today, "--faults", library, "-o", tmp_path / "out.csv")
+    done = pcamon(
+        "score",
+        model,
+        today,
+        "--faults",
+        library,
+        "-o",
+        tmp_path / "out.csv",
+        "--report",
+        tmp_path / "out.html",
+    )
+    report = (tmp_path / "out.html").read_text("utf-8")
+    assert "&lt;b&gt;阀 (" in report
+    assert "Call Ann" in report
     assert f"resembles: {name} (" in done.stdout
     with (tmp_path / "out.csv").open(encoding="utf-8") as file:
         scored = list(csv.DictReader(file))
@@ -93,3 +106,15 @@ def test_notes_change_and_episodes_and_faults_are_removed(tmp_path):
     assert "Replace it." in pcamon("faults", "list", library).stdout
     assert f"it has {HIGH}" in pcamon("faults", "remove", library, FLOW, status=2).stderr
     assert "cannot read the fault library" in pcamon("faults", "list", tmp_path / "absent", status=2).stderr
+
+
+def test_a_plants_backtest_uses_each_units_library(tmp_path, model):
+    write_library(tmp_path / "known", HIGH)
+    config = tmp_path / "plant.yaml"
+    config.write_text(
+        "units: {reactor: {model: reactor.model, faults: known}, plain: {model: reactor.model}}"
+    )
+    today = plant.write(tmp_path / "today.csv", rows(HIGH, 60, 20, normal_rows=30))
+    events = pcamon_json("score", today, "--config", config, "-o", tmp_path / "out.csv")["events"]
+    assert {it["unit"]: it.get("fault") for it in events} == {"reactor": HIGH, "plain": None}
+    assert (tmp_path / "out.csv").read_text().splitlines()[-1].count(HIGH) == 1

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.alarms.actions import OperatorAction
+from monitor.alarms.board import RefusedError
 from monitor.alarms.events import UNKNOWN, Resemblance
 from monitor.demo.reactor import TAGS
 from monitor.faults.recogniser import Recogniser
@@ -73,6 +74,18 @@ def test_a_name_does_not_ask_again_for_an_alarm_that_is_acknowledged():
     driver.unit.act(OperatorAction("acknowledge", "process", "ann", None), driver.now)
     driver.feed(STORY[40:80])
     assert (driver.events[-1].fault, driver.events[-1].state) == (HIGH, "acknowledged")
+    assert driver.events[-1].by == "ann"
+
+
+def test_a_name_that_comes_while_an_operator_types_does_not_make_the_action_stale():
+    driver = unit()
+    for number, rows_now in enumerate((STORY[:40], STORY[40:80]), 1):
+        driver.feed(rows_now)
+        driver.events[-1].id = number
+    assert names(driver) == [("raised", UNKNOWN), ("updated", HIGH)]
+    driver.unit.act(OperatorAction("acknowledge", "process", "ann", None, event=1), driver.now)
+    with pytest.raises(RefusedError, match="has changed"):
+        driver.unit.act(OperatorAction("shelve", "process", "bob", None, 60, event=1), driver.now)
 
 
 def test_nothing_is_judged_or_kept_while_the_unit_is_normal(monkeypatch):

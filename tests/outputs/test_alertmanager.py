@@ -7,6 +7,7 @@ import pytest
 
 from monitor.outputs.alertmanager import longest_group_timer
 from testbed import plant
+from testbed.known_faults import HIGH, NOTES, rows, write_library
 from testbed.shifts import Shift
 from testbed.support import eventually
 
@@ -36,6 +37,22 @@ def test_an_alarm_fires_once_outlasts_its_first_end_and_resolves(start, alertman
 
     shift.normal()
     eventually(lambda: alertmanager.pages() == ["firing", "resolved"])
+
+
+def test_a_known_fault_is_an_annotation_so_its_name_pages_nobody_again(daemon, alertmanager, tmp_path):
+    alertmanager.start()
+    write_library(tmp_path / "known", HIGH)
+    units = {"reactor": {"model": "reactor.model", "faults": "known"}}
+    live = daemon(units=units, outputs=[{"kind": "alertmanager", "url": alertmanager.url}]).start()
+    values = rows(HIGH, 40, 20, normal_rows=30)
+    live.feed(values[:40])
+    assert eventually(alertmanager.firing)[0]["annotations"]["fault"] == "unknown"
+    live.feed(values[40:], 40)
+    eventually(lambda: alertmanager.firing()[0]["annotations"]["fault"] == HIGH)
+    (alert,) = alertmanager.firing()
+    assert alert["labels"] == LABELS
+    assert alert["annotations"]["summary"].endswith(f"; resembles: {HIGH}")
+    assert alert["annotations"]["fault_note"] == NOTES[HIGH]
 
 
 @pytest.mark.parametrize("restart", [False, True])

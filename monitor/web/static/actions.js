@@ -1,7 +1,7 @@
 // The operator's actions, each confirmed in a dialog. The daemon refuses one whose alarm has changed meanwhile.
 
 import { Refusal, ask, askAgain, post } from "./daemon.js";
-import { byId, show } from "./dom.js";
+import { byId, html, show } from "./dom.js";
 import { alarmName, count, some } from "./words.js";
 
 // Alarms acknowledged by one request, so that each is small and is answered soon.
@@ -41,10 +41,20 @@ export function followAction(status) {
 }
 
 export function act(verb, event) {
-  const { path = verb, body } = ACTIONS[verb];
-  open(ACTIONS[verb], nameOf(event), (typed, secret) =>
+  const { path = verb, body, fields = [] } = ACTIONS[verb];
+  // An alarm has `fault` only where its unit has a library to learn into.
+  const naming = path === "ack" && event.fault ? ["fault", "fault_note"] : [];
+  if (naming.length) offerFaults(event.unit);
+  open({ ...ACTIONS[verb], fields: [...fields, ...naming] }, nameOf(event), (typed, secret) =>
     post(`api/alarms/${path}`, { ...targetOf(event), ...body, ...typed }, secret),
   );
+}
+
+// Without the list a name can still be typed.
+async function offerFaults(unit) {
+  show("known-faults");
+  const known = await ask("api/faults", { unit }).catch(() => []);
+  show("known-faults", known.map(({ name }) => html("option", { value: name })));
 }
 
 // Just these events: an alarm that rises while the dialog is open still asks for attention.

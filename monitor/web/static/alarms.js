@@ -6,7 +6,7 @@ import { lengthen } from "./daemon.js";
 import { html } from "./dom.js";
 import { button, buttons, heading, mark, more, quiet, row, table, unitLink } from "./parts.js";
 import { viewOf } from "./span.js";
-import { ALARMS, ago, alarmName, amount, deviation, moment, number, percent, some, statisticName, tally, whole } from "./words.js";
+import { ALARMS, ago, alarmName, amount, deviation, moment, number, percent, resemblance, some, statisticName, tally, whole } from "./words.js";
 
 const MAX_SUSPECTS = 8;
 
@@ -40,6 +40,8 @@ function card({ event, condition, unit, suspects_now }, now) {
       {},
       html("h3", {}, unitLink(event.unit), " ", mark(condition, alarmName(event.alarm))),
       html("p", { class: "headline" }, headline(event)),
+      event.fault && html("p", { class: "fault" }, resemblance(event)),
+      event.fault_note && html("p", { class: "fault-note" }, `Note on that fault: ${event.fault_note}`),
       event.active && ALARMS[event.alarm] && html("p", {}, ALARMS[event.alarm]),
       unit.stale && html("p", { class: "chosen" }, `Last sample: ${ago(now - unit.last)}. The present state is not known.`),
       quiet(times.filter(Boolean).map((text, at) => [at > 0 && " · ", html("span", { class: "whole" }, text)])),
@@ -67,11 +69,11 @@ function headline({ alarm, active, message, suspects, statistics }) {
   return `${some(named.map((suspect) => deviation(suspect, "was")))}${evidence}.`;
 }
 
-function stateOf({ state, by, reason, until, verdict }) {
+function stateOf({ state, by, reason, until, verdict, named_fault }) {
   const why = reason ? ` (${reason})` : "";
   return {
     unacknowledged: "not acknowledged",
-    acknowledged: `acknowledged by ${by}${verdict ? ` as ${verdict}` : ""}${why}`,
+    acknowledged: `acknowledged by ${by}${verdict ? ` as ${verdict}` : ""}${named_fault ? `, named “${named_fault}”` : ""}${why}`,
     shelved: `shelved by ${by} until ${until && moment(until)}${why}`,
     "returned-unacknowledged": "over, not yet acknowledged",
   }[state];

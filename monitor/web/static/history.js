@@ -6,9 +6,9 @@ import { Refusal, ask, askAgain, lengthen, limits } from "./daemon.js";
 import { byId, html, show } from "./dom.js";
 import { button, heading, quiet, row, table, unitLink } from "./parts.js";
 import { onsetOf, viewOf } from "./span.js";
-import { alarmName, moment, seconds, spaced } from "./words.js";
+import { alarmName, moment, resemblance, seconds, spaced } from "./words.js";
 
-const OTHER_KINDS = { operation: "unit's stops and starts", model: "changes of model", daemon: "pcamon's stops and starts" };
+const OTHER_KINDS = { operation: "unit's stops and starts", model: "changes of model", faults: "episodes of faults kept", daemon: "pcamon's stops and starts" };
 const ACTED = ["acknowledged", "shelved", "unshelved", "accepted"];
 
 const form = byId("filters");
@@ -66,11 +66,13 @@ function what({ alarm, event, state, active }) {
   return `${alarm === "operation" ? "unit" : alarmName(alarm)} ${event}`;
 }
 
-function detail({ event, state, active, by, reason, until, verdict, message }) {
+function detail({ event, state, active, by, reason, until, verdict, message, fault, fault_similarity, named_fault }) {
+  if (event === "updated" && fault) return `${message}. ${resemblance({ fault, fault_similarity })}`;
   if (!ACTED.includes(event)) return message + (by && state !== "shelved" ? `; acceptance undone by ${by}` : "");
   const parts = [
     by && `by ${by}`,
     event === "acknowledged" && verdict && `as a ${verdict} alarm`,
+    event === "acknowledged" && named_fault && `named “${named_fault}”`,
     event === "shelved" && `until ${moment(until)}`,
   ];
   const outcome = event === "unshelved" && active ? "; the alarm is still active" : "";

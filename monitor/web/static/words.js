@@ -81,3 +81,7 @@ export const SENSOR_FAULTS = {
   frozen: "Frozen tags",
   moved: "Constant tags that moved",
 };
+
+// It is never more than a likeness.
+export const resemblance = ({ fault, fault_similarity }) =>
+  fault_similarity == null ? "Fault: unknown." : `Resembles: ${fault} (similarity ${fault_similarity.toFixed(2)}).`;
