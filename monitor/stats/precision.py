@@ -1,15 +1,18 @@
 """What the other tags of a row say about each tag, under a Gaussian model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from monitor.compiled import compiled
 from monitor.records import Array, Indices, Mask
 
-# Bounds the memory of one batch of small solves.
-_BATCH_CELLS = 1 << 19
+# Bounds the rows of the precision matrix that are formed at once, in cells.
+_BATCH_CELLS = 1 << 23
 _PATTERNS_KEPT = 8
+# A missing tag's marginal precision is 0, give or take this share.
+_ROUNDING = 1e-12
 
 
 def inverse(matrix: Array) -> Array:
@@ -55,28 +58,22 @@ class Precision:
 
         A filled row's Mahalanobis distance is that of its present tags under their own marginal.
         """
-        return self._fill(rows, missing, *self._split(missing))
+        if (dead := self._pattern(missing)) is None:
+            return self._condition(rows, missing)[0]
+        return self._fill(rows, dead)
 
-    def _fill(self, rows: Array, missing: Mask, dead: _Pattern, odd: Indices) -> Array:
+    def _fill(self, rows: Array, dead: _Pattern) -> Array:
         filled = rows.copy()
         filled[:, dead.tags] = 0.0
-        if len(odd):
-            filled[missing] = 0.0
-            pull = self._times(filled[odd])
         filled[:, dead.tags] = filled.dot(dead.gain)
-        if len(odd):
-            for batch, tags in self._batches(missing[odd]):
-                solved = np.linalg.solve(self._among(tags), pull[batch[:, None], tags, None])
-                filled[odd[batch, None], tags] = -solved[..., 0]
         return filled
 
     def fill_variances(self, missing: Mask) -> Array:
         """The variance of each error that `fill` makes; 0 for a value that is present."""
-        dead, odd = self._split(missing)
+        if (dead := self._pattern(missing)) is None:
+            return self._condition(np.zeros(missing.shape), missing)[2] * missing
         variances = np.zeros(missing.shape)
         variances[:, dead.tags] = dead.variances
-        for batch, tags in self._batches(missing[odd]):
-            variances[odd[batch, None], tags] = inverse(self._among(tags)).diagonal(axis1=1, axis2=2)
         return variances
 
     def residuals(self, rows: Array, missing: Mask | None) -> tuple[Array, Array]:
@@ -84,52 +81,54 @@ class Precision:
 
         Error squared over variance is the reconstruction-based contribution. A missing tag's is 0.
         """
-        if missing is None:
-            variances = 1 / self.diagonal
-            return self._times(rows) * variances, variances
-        dead, odd = self._split(missing)
-        diagonal = dead.diagonal
-        if len(odd):
-            diagonal = np.tile(diagonal, (len(rows), 1))
-            for batch, tags in self._batches(missing[odd]):
-                links = self._links(tags)
-                lost = np.einsum("rmt,rmt->rt", inverse(self._among(tags)) @ links, links)
-                diagonal[odd[batch]] = self._less(lost)
-        variances = 1 / diagonal
-        errors = self._times(self._fill(rows, missing, dead, odd))
-        errors *= variances
-        errors[missing if len(odd) else (..., dead.tags)] = 0.0
-        return errors, variances
+        return self._residuals(rows, missing)[1:]
 
     def expect(self, rows: Array, missing: Mask | None) -> tuple[Array, Array]:
         """What the other present tags expect of each value, and its reconstruction-based contribution."""
-        errors, variances = self.residuals(rows, missing)
-        return (rows if missing is None else self.fill(rows, missing)) - errors, errors * errors / variances
+        filled, errors, variances = self._residuals(rows, missing)
+        return filled - errors, errors * errors / variances
 
-    def _split(self, missing: Mask) -> tuple[_Pattern, Indices]:
-        """The tags that every row lacks, and the rows that lack others too."""
-        dead = np.logical_and.reduce(missing, axis=0)
+    def _residuals(self, rows: Array, missing: Mask | None) -> tuple[Array, Array, Array]:
+        """The filled rows, and the two results of `residuals`."""
+        if missing is None:
+            variances = 1 / self.diagonal
+            return rows, self._times(rows) * variances, variances
+        if (dead := self._pattern(missing)) is None:
+            return self._condition(rows, missing)
+        filled, variances = self._fill(rows, dead), 1 / dead.diagonal
+        errors = self._times(filled) * variances
+        errors[:, dead.tags] = 0.0
+        return filled, errors, variances
+
+    def _pattern(self, missing: Mask) -> _Pattern | None:
+        """Dead sensors give every row the same gaps, which are solved once. None where the rows differ."""
+        dead = np.logical_or.reduce(missing, axis=0)
+        if len(missing) != 1 and np.count_nonzero(missing) != np.count_nonzero(dead) * len(missing):
+            return None
         if (pattern := self._patterns.get(key := dead.tobytes())) is None:
             tags = np.flatnonzero(dead)
             links = self._links(tags)
             covariance = inverse(links[:, tags])
             gain = -covariance @ links
-            lost = -(gain * links).sum(axis=0)
-            pattern = _Pattern(tags, gain.T.copy(), covariance.diagonal().copy(), self._less(lost))
+            left = np.maximum(self.diagonal + (gain * links).sum(axis=0), _ROUNDING * self.diagonal)
+            pattern = _Pattern(tags, gain.T.copy(), covariance.diagonal().copy(), left)
             self._patterns = dict([*self._patterns.items(), (key, pattern)][-_PATTERNS_KEPT:])
-        if np.count_nonzero(missing) == len(pattern.tags) * len(missing):
-            return pattern, pattern.tags[:0]
-        return pattern, np.flatnonzero((missing != dead).any(axis=1))
+        return pattern
 
-    def _batches(self, missing: Mask) -> Iterator[tuple[Indices, Indices]]:
-        """Rows that lack equally many tags, and the tags that each of them lacks."""
-        counts = missing.sum(axis=1)
-        for count in set(counts.tolist()):
-            rows = np.flatnonzero(counts == count)
-            step = max(1, _BATCH_CELLS // (count * len(self.diagonal)))
-            for start in range(0, len(rows), step):
-                batch = rows[start : start + step]
-                yield batch, np.nonzero(missing[batch])[1].reshape(-1, count)
+    def _condition(self, rows: Array, missing: Mask) -> tuple[Array, Array, Array]:
+        tags = np.logical_or.reduce(missing, axis=0).nonzero()[0]
+        if len(rows) > 1 and len(tags) * len(self.diagonal) > _BATCH_CELLS:
+            halves = zip(np.array_split(rows, 2), np.array_split(missing, 2), strict=True)
+            filled, errors, variances = map(
+                np.concatenate, zip(*(self._condition(*it) for it in halves), strict=True)
+            )
+            return filled, errors, variances
+        filled = np.ascontiguousarray(np.where(missing, 0.0, rows))
+        errors = np.ascontiguousarray(self._times(filled))
+        variances = _marginalise(
+            filled, errors, missing.copy(), tags, self._links(tags).copy(), self.diagonal.copy()
+        )
+        return filled, errors, variances
 
     def _times(self, rows: Array) -> Array:
         product: Array = rows.dot(self.matrix)
@@ -138,12 +137,49 @@ class Precision:
     def _links(self, tags: Indices) -> Array:
         return self.matrix[tags]
 
-    def _among(self, tags: Indices) -> Array:
-        return self.matrix[tags[:, :, None], tags[:, None, :]]
 
-    def _less(self, lost: Array) -> Array:
-        """The diagonal of a marginal precision. A missing tag's would be 0, give or take rounding."""
-        return np.maximum(self.diagonal - lost, 1e-12 * self.diagonal)
+@compiled
+def _marginalise(
+    rows: Array, pulls: Array, missing: Mask, tags: Indices, links: Array, diagonal: Array
+) -> Array:
+    """Sweep each row's missing tags out of the precision matrix, of which `links` are the rows for `tags`.
+
+    `rows`, with 0 in their gaps, become the filled rows; `pulls`, their products with the matrix, become the
+    residuals. Gives the variance of each residual, and of each estimate.
+    """
+    count, width = rows.shape
+    variances = np.empty((count, width))
+    for t in range(count):
+        gaps = [at for at in range(len(tags)) if missing[t, tags[at]]]
+        # The Cholesky factor's columns for the missing tags, and the inverse of its part among them.
+        factor, inverse = np.empty((len(gaps), width)), np.zeros((len(gaps), len(gaps)))
+        pull, left, weights = pulls[t], diagonal.copy(), np.empty(len(gaps))
+        for k, at in enumerate(gaps):
+            tag, column = tags[at], factor[k]
+            scale = 1 / np.sqrt(max(left[tag], _ROUNDING * diagonal[tag]))
+            for j in range(width):
+                column[j] = links[at, j] * scale
+            inverse[k, k] = scale
+            for i in range(k):
+                shared = factor[i, tag] * scale
+                for j in range(width):
+                    column[j] -= shared * factor[i, j]
+                for j in range(i + 1):
+                    inverse[k, j] -= shared * inverse[i, j]
+            weights[k] = pull[tag] * scale
+            for j in range(width):
+                pull[j] -= weights[k] * column[j]
+                left[j] -= column[j] * column[j]
+        for j in range(width):
+            variances[t, j] = 1 / max(left[j], _ROUNDING * diagonal[j])
+            pull[j] *= variances[t, j]
+        for k, at in enumerate(gaps):
+            tag = tags[at]
+            pull[tag] = variances[t, tag] = 0.0
+            for i in range(k, len(gaps)):
+                rows[t, tag] -= inverse[i, k] * weights[i]
+                variances[t, tag] += inverse[i, k] ** 2
+    return variances
 
 
 class LowRankPrecision(Precision):
@@ -164,6 +200,3 @@ class LowRankPrecision(Precision):
         links: Array = self._left[tags] @ self._right.T
         links[tags[..., None] == np.arange(len(self.diagonal))] += self._own
         return links
-
-    def _among(self, tags: Indices) -> Array:
-        return self._left[tags] @ self._right[tags].mT + self._own * np.eye(tags.shape[1])

@@ -9,9 +9,9 @@ import numpy as np
 
 from monitor import codec
 from monitor.detectors.base import Memory
+from monitor.detectors.dynamic.recursions import ROWS_BEFORE_SPIKE
 from monitor.detectors.dynamic.scoring import MAX_LAGS
 from monitor.engine.state import UnitState
-from monitor.stats.recursions import ROWS_BEFORE_SPIKE
 
 
 def decode_state(data: bytes) -> UnitState:
@@ -86,6 +86,9 @@ def _dynamic_memory_from_version_1(old: Memory) -> Memory:
     return kept | {
         "past": past,
         "window": rows,
+        "recent": rows[:0],
+        "level": np.zeros(rows.shape[1]),
+        "level_ages": np.zeros(2),
         "innovations": innovations,
         "q": np.array([q, 0.0]),
         "spe": spe[-ROWS_BEFORE_SPIKE:],

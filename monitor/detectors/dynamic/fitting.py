@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from monitor.detectors.base import Method
+from monitor.detectors.dynamic.recursions import moving_mean, track_level
 from monitor.detectors.dynamic.scoring import MAX_LAGS, STATISTICS, Dynamic, ResidualChart, StepChart
 from monitor.preprocess.rows import Part, Rows, held_out_stretches
 from monitor.records import Array, Mask
@@ -14,7 +15,6 @@ from monitor.stats.decomposition import decompose
 from monitor.stats.limits import f_quantile, t2_limit, tail_limit
 from monitor.stats.moments import Moments
 from monitor.stats.precision import definite_inverse, whitening
-from monitor.stats.recursions import moving_mean
 from monitor.stats.series import with_past
 
 # The constants that a model stores: the weights of the two EWMAs, and the rows in each chart's mean.
@@ -195,14 +195,17 @@ class DynamicMethod(Method):
 
     def _gather_departures(self) -> dict[Part, Moments]:
         """Of the standardised tags from a level that never slows down."""
-        chart = StepChart(STEP_WINDOW, np.empty(0), np.empty(0), LEVEL_WEIGHT, np.full(self._width, _NEVER))
+        never = np.full(self._width, _NEVER)
         departures = {}
         for part, pieces in held_out_stretches(self.rows):
             found = []
             for numbers, lead in pieces:
                 rows = np.ascontiguousarray(self.rows.source.take(numbers) / self.rows.scale)
                 none = np.zeros(len(rows), bool)
-                found.append(Moments.of(chart.departures({}, rows, none, none, none)[0][lead:]))
+                recent = moving_mean(rows, none, np.zeros((STEP_WINDOW - 1, self._width)))
+                start = np.zeros(self._width), np.array([1.0 - STEP_WINDOW, 0.0])
+                levels = track_level(recent, none, none, none, LEVEL_WEIGHT, never, *start)
+                found.append(Moments.of((recent - levels)[lead:]))
             departures[part] = Moments.pool(found)
         return departures
 
@@ -239,9 +242,12 @@ class DynamicMethod(Method):
             detector = self._fit_without_t2(self.rows.without([part]))
             for numbers, lead in pieces:
                 seen = detector.examine(detector.start(), self.rows.source.take(numbers), True)
-                shifts, steps = (
-                    it[lead:].clip(-1e15, 1e15).astype(np.float32) for it in (seen.shifts, seen.steps)
+                assert detector.step is not None
+                charts = (
+                    seen.means[lead:] @ detector.shift.weights,
+                    seen.departures[lead:] @ detector.step.weights,
                 )
+                shifts, steps = (it.clip(-1e15, 1e15).astype(np.float32) for it in charts)
                 yield seen.spe[lead:], shifts, steps
 
     def _chart_variances(self, residuals: Array) -> Array:

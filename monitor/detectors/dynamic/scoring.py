@@ -1,21 +1,24 @@
 """Scores rows by T², an EWMA of the innovations' SPE, and two charts of each tag's residual."""
 
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory, check_array, either
+from monitor.detectors.dynamic import recursions
 from monitor.records import Array, Indices, Mask
 from monitor.stats.precision import Precision
-from monitor.stats.recursions import ROWS_BEFORE_SPIKE, ewma_of_spe, largest_square, moving_mean, track_level
-from monitor.stats.series import with_past
 
 STATISTICS = ("t2", "q", "shift", "step")
 MAX_LAGS, _MAX_WINDOW = 2, 1000
 # A tag that was missing on this share of the last rows has no known level.
 _ABSENT_SHARE = 0.4
+_NO_CELLS, _NO_SPE, _NO_ROWS = np.empty((0, 0), bool), np.empty(0), np.empty(0, bool)
+# The parts of the memory that the recursions update.
+_STATE = itemgetter("q", "spe", "innovations", "window", "recent", "level", "level_ages")
 
 
 class ResidualChart(msgspec.Struct, dict=True):
@@ -64,46 +67,21 @@ class StepChart(ResidualChart):
         if not 0 < self.weight < 1:
             raise ValueError("the level's weight must be between 0 and 1")
 
-    def departures(
-        self, memory: Memory, rows: Array, spikes: Mask, known_off: Mask, restarts: Mask
-    ) -> tuple[Array, Array]:
-        """Each row's recent mean less the level, and the level."""
-        if "level" not in memory:
-            width = rows.shape[1]
-            memory.update(level=np.zeros(width), level_ages=np.array([1.0 - self.window, 0.0]))
-            memory["recent"] = np.zeros((self.window - 1, width))
-        recent = moving_mean(rows, spikes, memory["recent"])
-        levels = track_level(
-            recent,
-            spikes,
-            known_off,
-            restarts,
-            self.weight,
-            self.reach,
-            memory["level"],
-            memory["level_ages"],
-        )
-        recent -= levels
-        return recent, levels
-
 
 class Evidence(NamedTuple):
     """A block, as the statistics and the diagnosis see it. Tags are standardised."""
 
+    statistics: Array
     # With missing values estimated.
     rows: Array
-    missing: Mask | None
     # The errors of prediction, whitened, from some rows before the block; and each row's sum of squares.
     innovations: Array
     spe: Array
-    q: Array
-    shift: Array
-    # What the two charts are given, and their residuals.
+    # What the two charts are given, and the tracked levels.
     means: Array
-    shifts: Array
     departures: Array
-    steps: Array
     levels: Array
+    missing: Mask | None
     warming: int
 
 
@@ -158,102 +136,78 @@ class Dynamic(Detector, tag="dynamic", kw_only=True):
     def start(self) -> Memory:
         """`age` is there only until the stream has its lags, and `gaps` while one of them lacks a tag."""
         width, depth = len(self.means), self.shift.window - 1
+        step_depth = self.step.window - 1 if self.step else 0
         return super().start() | {
             "past": np.zeros((MAX_LAGS, width)),
             "age": np.zeros(1),
             "innovations": np.zeros((depth, width)),
             "q": np.array([self.usual_spe, 0.0]),
-            "spe": np.zeros(ROWS_BEFORE_SPIKE),
+            "spe": np.zeros(recursions.ROWS_BEFORE_SPIKE),
             "window": np.zeros((depth, width)),
+            "recent": np.zeros((step_depth, width)),
+            "level": np.zeros(width),
+            "level_ages": np.array([-step_depth, 0.0]),
         }
 
     def measure(self, memory: Memory, values: Array, complete: bool) -> BlockStatistics:
         evidence = self.examine(memory, values, complete)
-        scores = evidence.rows.dot(self.projection)
-        statistics = np.empty((len(values), len(self.statistics)))
-        statistics[:, 0] = np.vecdot(scores, scores)
-        statistics[:, 1] = evidence.q
-        statistics[:, 2] = evidence.shift
-        if self.step:
-            statistics[:, 3] = largest_square(evidence.steps)
-        if evidence.missing is not None:
-            statistics[evidence.missing.all(axis=1)] = np.nan
+        statistics = evidence.statistics if self.step else evidence.statistics[:, :3].copy()
+        if (missing := evidence.missing) is not None:
+            # The charts are judged on the tags that are present, and not on the estimates of the rest.
+            statistics[:, 2] = np.square(self.shift.residuals(evidence.means, missing)).max(axis=1)
+            if self.step:
+                statistics[:, 3] = np.square(self.step.residuals(evidence.departures, missing)).max(axis=1)
+            statistics[missing.all(axis=1)] = np.nan
         return BlockStatistics(statistics, self.limits, partial(self._diagnose, evidence), evidence.warming)
 
     def examine(self, memory: Memory, values: Array, complete: bool) -> Evidence:
         """Take a block into the memory."""
-        rows = (values - self.means) * self._scales
-        missing = None if complete else np.isnan(rows)
-        rows, innovations, spe, warming = self._predict(memory, np.ascontiguousarray(rows), missing)
-        q, spikes, echoes = ewma_of_spe(
-            spe,
-            self.q_weight,
-            self.max_spe,
-            self.spe_growth,
-            self.spike_spe,
-            self.lags,
-            memory["q"],
-            memory["spe"],
+        windows = recursions.standardised_windows(
+            values.copy(), self.means, self._scales, memory["past"], self.lags
         )
-        if missing is not None and echoes.any():
-            # A spike must not live on in the estimates of missing tags.
-            rows[echoes] = self._row_model.fill(rows[echoes], missing[echoes])
-        means = moving_mean(rows, spikes, memory["window"])
-        shifts = self.shift.residuals(means, missing)
-        shift = largest_square(shifts)
-        departures = steps = levels = rows
-        if self.step:
-            # A return from what `shift` has seen is no step.
-            known_off, restarts = shift > self.limits[2], np.zeros(len(rows), bool)
-            if missing is not None or "absent" in memory:
-                restarts = self._returning(memory, np.zeros(rows.shape, bool) if missing is None else missing)
-            departures, levels = self.step.departures(memory, rows, spikes, known_off, restarts)
-            steps = self.step.residuals(departures, missing)
-        return Evidence(
-            rows, missing, innovations, spe, q, shift, means, shifts, departures, steps, levels, warming
+        missing, warming, other_spe, restarts = None, 0, _NO_SPE, _NO_ROWS
+        if not complete or "age" in memory or "gaps" in memory or "absent" in memory:
+            missing = None if complete else np.ascontiguousarray(np.isnan(values))
+            windows, warming, other_spe = self._completed(memory, windows, missing)
+            restarts = self._returning(memory, np.zeros(values.shape, bool) if missing is None else missing)
+        cells = _NO_CELLS if missing is None else missing
+        found = recursions.statistics(
+            windows, cells, warming, other_spe, restarts, *self._terms, _STATE(memory)
         )
+        return Evidence(*found, missing, warming)
 
     def _returning(self, memory: Memory, missing: Mask) -> Mask:
         """The rows on which a tag is back, after so long that its level is no longer known."""
         past = memory.pop("absent") if "absent" in memory else np.zeros_like(memory["window"])
-        shares = moving_mean(missing.astype(float), np.zeros(len(missing), bool), past)
+        shares = recursions.moving_mean(missing.astype(float), np.zeros(len(missing), bool), past)
         if past.any():
             memory["absent"] = past
         return np.asarray(((shares > _ABSENT_SHARE) & ~missing).any(axis=1))
 
-    def _predict(self, memory: Memory, rows: Array, missing: Mask | None) -> tuple[Array, Array, Array, int]:
-        """The rows with their gaps filled, the innovations, the SPE, and how many rows lacked their past."""
-        count, width = rows.shape
-        given = np.concatenate((memory["past"], rows))
-        memory["past"] = given[count:].copy()
-        windows = with_past(given[MAX_LAGS - self.lags :], self.lags)
-        warming = 0
+    def _completed(self, memory: Memory, windows: Array, missing: Mask | None) -> tuple[Array, int, Array]:
+        """The windows with their gaps filled, how many have no past, and the SPE that they leave out."""
+        count, width, warming = len(windows), len(self.means), 0
         if "age" in memory:
             age = int(memory.pop("age")[0])
             warming = min(max(self.lags - age, 0), count)
             if age + count < self.lags:
                 memory["age"] = np.array([float(age + count)])
-            windows[:warming, width:] = np.nan
-        if memory.pop("gaps", None) is not None or missing is not None or warming:
-            windows = self._window_model.fill(windows, np.isnan(windows))
-            rows = windows[:, :width].copy()
-            if np.isnan(memory["past"]).any():
-                memory["gaps"] = np.ones(1)
-
-        earlier = memory["innovations"]
-        innovations = np.empty((len(earlier) + count, width))
-        innovations[: len(earlier)] = earlier
-        new = windows.dot(self.predictor, innovations[len(earlier) :])
-        spe = np.vecdot(new, new)
-        if warming:
-            # With no past to predict from, a row is judged on its own.
-            new[:warming] = 0.0
-            spe[:warming] = np.vecdot(rows[:warming] @ self.row_precision, rows[:warming])
+            windows[:warming, width:] = 0.0
+        other_spe = np.zeros(count)
         if missing is not None:
+            if warming:
+                windows[:warming, :width] = self._row_model.fill(windows[:warming, :width], missing[:warming])
             # A missing tag is counted at its share of the usual SPE.
-            spe += np.count_nonzero(missing, axis=1) * (self.usual_spe / width)
-        memory["innovations"] = innovations[count:].copy()
-        return rows, innovations, spe, warming
+            other_spe += np.count_nonzero(missing, axis=1) * (self.usual_spe / width)
+        memory.pop("gaps", None)
+        if (unknown := np.isnan(windows[warming:])).any():
+            windows[warming:] = self._window_model.fill(windows[warming:], unknown)
+        if np.isnan(memory["past"]).any():
+            memory["gaps"] = np.ones(1)
+        # With no past to predict from, a row is judged on its own.
+        first = windows[:warming, :width]
+        other_spe[:warming] += np.vecdot(first @ self.row_precision, first)
+        return windows, warming, other_spe
 
     def expect(self, values: Array, missing: Mask | None) -> Array:
         expected: Array = (
@@ -311,6 +265,19 @@ class Dynamic(Detector, tag="dynamic", kw_only=True):
         if missing is not None:
             contributions[missing] = 0.0
         return Diagnosis(contributions, self.means + expected * self.stds, ratios)
+
+    @cached_property
+    def _terms(
+        self,
+    ) -> tuple[tuple[Array, Array, Array, Array], recursions.QTerms, tuple[float, Array, float]]:
+        """What the recursions take of the model."""
+        step, ordered = self.step, np.ascontiguousarray
+        step_weights = ordered(step.weights) if step else np.empty((0, 0))
+        return (
+            (ordered(self.predictor), ordered(self.projection), ordered(self.shift.weights), step_weights),
+            (self.q_weight, self.max_spe, self.spe_growth, self.spike_spe, self.lags),
+            (step.weight if step else 0.0, step.reach if step else np.empty(0), self.limits.item(2)),
+        )
 
     @cached_property
     def _scales(self) -> Array:

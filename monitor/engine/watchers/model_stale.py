@@ -7,6 +7,7 @@ import numpy as np
 
 from monitor.alarms.delay import OVER
 from monitor.alarms.events import Event, Finding, Suspect
+from monitor.compiled import compiled
 from monitor.engine.results import ScoredBlock
 from monitor.engine.spec import UnitSpec
 from monitor.engine.suspects import SUSPECTS_NAMED
@@ -49,7 +50,7 @@ class ModelStale(Watcher[StalenessState]):
         self._baseline = baseline = spec.baseline
         self._stale_rate = min(STALE_RATE_FACTOR * (1 - baseline.settings.confidence), 0.5)
         self._means = np.array([monitor.means for monitor in baseline.monitors])
-        self._deviations = np.array([monitor.stds for monitor in baseline.monitors])
+        self._stds = np.array([monitor.stds for monitor in baseline.monitors])
         means, reach = baseline.detector.means, _FARTHEST * baseline.detector.stds
         self._lowest, self._highest = means - reach, means + reach
 
@@ -71,18 +72,11 @@ class ModelStale(Watcher[StalenessState]):
         values = block.values[:, : len(state.sums)]
         if (modes := block.reading.modes) is not None:
             values = self._as_in_commonest_mode(values, modes)
-        else:
-            values = np.minimum(np.maximum(values, self._lowest), self._highest)
         findings = []
         start = 0
         while start < len(values):
             end = min(start + WINDOW - state.rows, len(values))
-            if block.complete:
-                state.sums += np.add.reduce(values[start:end])
-            else:
-                missing = np.isnan(values[start:end])
-                state.sums += np.add.reduce(values[start:end], where=~missing)
-                state.lacking += missing.sum(axis=0)
+            _add_up(values[start:end].copy(), self._lowest, self._highest, state.sums, state.lacking)
             state.exceeded += block.verdicts.count(OVER, start, end)
             state.rows += end - start
             state.seconds_off += times.item(end - 1) - state.last_time
@@ -100,7 +94,7 @@ class ModelStale(Watcher[StalenessState]):
         return {self._baseline.tags[column]: drift.item(column) for column in worst}
 
     def _as_in_commonest_mode(self, values: Array, modes: Indices) -> Array:
-        away, detector = (values - self._means[modes]) / self._deviations[modes], self._baseline.detector
+        away, detector = (values - self._means[modes]) / self._stds[modes], self._baseline.detector
         moved: Array = detector.means + away.clip(-_FARTHEST_IN_MODE, _FARTHEST_IN_MODE) * detector.stds
         return moved
 
@@ -132,10 +126,19 @@ class ModelStale(Watcher[StalenessState]):
         for tag, drift in self.most_drifted().items():
             column = baseline.tags.index(tag)
             mean = self._means.item(mode, column)
-            recent = mean + drift * self._deviations.item(mode, column)
+            recent = mean + drift * self._stds.item(mode, column)
             suspects.append(Suspect(tag, recent, mean, units=baseline.units.get(tag)))
         message = (
             f"the unit has long been off its model: {self.state.rate:.0%} of recent samples exceed, and "
             f"{suspects[0].tag} has drifted most; if this is the new normal, train again"
         )
         return Finding(self.kind, True, time, message, suspects=suspects)
+
+
+@compiled
+def _add_up(values: Array, lowest: Array, highest: Array, sums: Array, lacking: Array) -> None:
+    for t in range(len(values)):
+        for j in range(len(sums)):
+            read = values[t, j] == values[t, j]
+            sums[j] += min(max(values[t, j], lowest[j]), highest[j]) if read else 0.0
+            lacking[j] += not read

@@ -6,10 +6,11 @@ import msgspec
 import numpy as np
 
 from monitor.alarms.events import Event, Finding, Suspect
+from monitor.compiled import compiled
 from monitor.engine.results import ScoredBlock
 from monitor.engine.spec import UnitSpec
 from monitor.engine.watchers.base import Active, Watcher, bad_rows
-from monitor.records import Array, Indices, Mask, name_some
+from monitor.records import Array, Mask, name_some
 
 # A tag is dead after this many missing values, less one for every two readings. With one for each, two
 # gateways that take turns would leave every tag half missing, and none named.
@@ -50,8 +51,8 @@ class SensorCheck(Watcher[SensorState]):
         self._constants = np.array([baseline.constants.get(tag, np.nan) for tag in self._tags])
         self._is_constant = ~np.isnan(self._constants)
         self._needed = np.isin(np.arange(len(self._tags)), spec.needed_columns)
-        self._most_held, self._sound_hold = np.full((2, len(self._tags)), np.inf)
-        self._most_held[:varying] = spec.frozen_after
+        self._max_held, self._sound_hold = np.full((2, len(self._tags)), np.inf)
+        self._max_held[:varying] = spec.frozen_after
         self._sound_hold[:varying] = _SOUND_HOLD * baseline.longest_holds
         if len(state.last) < len(self._tags):
             # Version 1 of the stored state left out the tags that only `running` reads.
@@ -77,19 +78,19 @@ class SensorCheck(Watcher[SensorState]):
             # Its tags hold still for a good reason.
             self.state.last[:] = np.nan
             return []
+        state = self.state
+        held, troubled = _count_holds(
+            block.values.copy(), self._constants, self._max_held, state.last, state.held
+        )
+        if not (troubled or state.named or state.progress):
+            return []
         values = block.values[:, : len(self._tags)]
-        missing = None if block.complete and len(self._tags) == len(self._baseline.tags) else np.isnan(values)
-        if missing is not None and not np.count_nonzero(missing):
-            missing = None
-        columns, held = self._count_holds(values, missing)
-        if not len(columns):
-            return []
-        state, constants = self.state, self._constants[columns]
-        readings = values[:, columns]
+        wanted = (np.isnan(values) | (held >= self._max_held)).any(axis=0) | self._is_constant
+        wanted[[self._columns[tag] for tag in (*state.named, *state.progress)]] = True
+        (columns,) = wanted.nonzero()
+        readings, held, constants = values[:, columns], held[:, columns], self._constants[columns]
         moved = np.abs(readings - constants) > _SAME_SHARE * np.abs(constants)
-        trouble = moved | (held >= self._most_held[columns])
-        if not (state.named or state.progress or np.count_nonzero(trouble) or missing is not None):
-            return []
+        trouble = moved | (held >= self._max_held[columns])
         # Each reading counts 1. A sample that lacks most tags is `bad_data`'s.
         present = np.where(np.isnan(readings), -_MISSING_WEIGHT * self._needed[columns], 1.0)
         present *= ~bad_rows(block)[:, None]
@@ -110,32 +111,6 @@ class SensorCheck(Watcher[SensorState]):
                     del state.named[self._tags[column]]
             findings.append(self._finding(times.item(row), worse))
         return findings
-
-    def _count_holds(self, values: Array, missing: Mask | None) -> tuple[Indices, Array]:
-        """The columns that need a look, and on each row, how many readings in a row have had one value.
-
-        The rest have no missing value, repeat too seldom to be frozen, and have changed on the last row.
-        """
-        state = self.state
-        filled = np.concatenate((state.last[None], values))
-        wanted = self._is_constant.copy()
-        if missing is not None:
-            wanted |= missing.any(axis=0)
-            filled = _fill_forward(filled)
-        same = filled[1:] == filled[:-1]
-        wanted |= same[-1] | (np.add.reduce(same, dtype=np.int32) + state.held >= self._most_held)
-        for tag in (*state.named, *state.progress):
-            wanted[self._columns[tag]] = True
-        (columns,) = wanted.nonzero()
-        before, state.last, state.held = state.held, filled[-1].copy(), np.ones(len(wanted))
-        if not len(columns):
-            return columns, before[:0]
-        read = ~np.isnan(values[:, columns])
-        counts = np.cumsum(read, axis=0, dtype=float)
-        began = np.where(same[:, columns] | ~read, -before[columns], counts - 1)
-        held: Array = counts - np.maximum.accumulate(began, axis=0, out=began)
-        state.held[columns] = held[-1]
-        return columns, held * read
 
     def _flips(self, column: int, values: Array, present: Array, trouble: Mask, unsound: Mask) -> list[_Flip]:
         """The rows on which one tag gets into trouble or out of it."""
@@ -192,9 +167,25 @@ def _watched(spec: UnitSpec) -> list[str]:
     return spec.tags[: max(len(baseline.tags) + len(baseline.constants), spec.needed_columns[-1] + 1)]
 
 
-def _fill_forward(values: Array) -> Array:
-    rows = np.where(np.isnan(values), 0, np.arange(len(values))[:, None])
-    return np.take_along_axis(values, np.maximum.accumulate(rows, axis=0), axis=0)
+@compiled
+def _count_holds(
+    values: Array, constants: Array, max_held: Array, last: Array, run: Array
+) -> tuple[Array, bool]:
+    """For each reading, how many in a row have had its value; and whether any needs a closer look."""
+    held, troubled = np.zeros((len(values), len(last))), False
+    for t in range(len(values)):
+        for j in range(len(last)):
+            value = values[t, j]
+            read = value == value
+            run[j] = (run[j] + 1 if value == last[j] else 1) if read else run[j]
+            last[j] = value if read else last[j]
+            held[t, j] = run[j] * read
+            troubled |= (
+                (not read)
+                | (run[j] >= max_held[j])
+                | (abs(value - constants[j]) > _SAME_SHARE * abs(constants[j]))
+            )
+    return held, troubled
 
 
 def _level(start: float, steps: Array) -> Array:
