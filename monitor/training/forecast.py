@@ -62,17 +62,13 @@ def forecast_false_alarms(
 ) -> Forecast:
     """`score_unseen` gives a harder trial, over its limits, for data that is too short to trust."""
     statistics = held_out.statistics
-    count, kinds = statistics.shape
+    count = len(statistics)
     exceeded = (statistics > limits).any(axis=1)
     false_rate = max(float(exceeded.mean()), stated_rate)
 
     longest = longest_delay(period)
     delays = np.arange(1, longest + 1)
-    # Runs are taken as geometric, with the chance to go on that each statistic's high scores show.
-    high_share = max(_HIGH_SHARE, stated_rate, min(_MIN_HIGH / count, 0.5))
-    high = statistics > np.quantile(statistics, 1 - high_share, axis=0)
-    going_on = np.array([_persistence(_run_lengths(column)) for column in high.T])
-    starting = false_rate / kinds * (1 - going_on)
+    starting, going_on = _geometric_runs(statistics, false_rate, stated_rate)
     modelled = going_on ** (delays[:, None] - 1) @ starting
     lengths = np.sort(_run_lengths(np.asarray(exceeded)))
     per_sample = np.maximum(modelled, (len(lengths) - lengths.searchsorted(delays)) / count)
@@ -82,21 +78,17 @@ def forecast_false_alarms(
     in_a_day = math.ceil(_DAY / period - 1e-6) if period else longest
     on_delay = min(max(int(delays[quiet.argmax()]) if quiet.any() else longest, MIN_DELAY), in_a_day)
     rule = AlarmRule(on_delay, min(max(_OFF_DELAY, on_delay), in_a_day))
+
+    too_short = bool(starting.sum() * count < _ENOUGH_EPISODES)
+    trials = [HeldOut(held_out.rows, statistics / limits)]
+    if (too_short or slow) and (unseen := score_unseen()):
+        trials.append(unseen)
+        false_rate = max(false_rate, float((unseen.statistics > 1).any(axis=1).mean()))
     per_day = None
     if period:
-        ratios = np.fmax.reduce(statistics / limits, axis=1)
-        # A sample counts for as many as it is times over its limit, so a shorter run will do.
-        weight = ratios[exceeded].clip(max=max(on_delay / MIN_DELAY, 1)).mean() if exceeded.any() else 1.0
-        likely = float(going_on ** (on_delay / weight - 1) @ starting)
-        per_day = max(likely * _DAY / period, _alarms_per_day(rule, ratios, held_out.rows, period))
+        per_day = max(_alarms_per_day(rule, it, false_rate, stated_rate, period) for it in trials)
 
     notes = []
-    too_short = bool(starting.sum() * count < _ENOUGH_EPISODES)
-    if (too_short or slow) and (unseen := score_unseen()):
-        ratios = np.fmax.reduce(unseen.statistics, axis=1)
-        false_rate = max(false_rate, float(np.mean(ratios > 1)))
-        if period and per_day is not None:
-            per_day = max(per_day, _alarms_per_day(rule, ratios, unseen.rows, period))
     if slow:
         # No rows of the data can show what lies beyond its range.
         notes.append(
@@ -116,15 +108,32 @@ def forecast_false_alarms(
     return Forecast(rule, false_rate, per_day, too_short or bool(slow), notes)
 
 
-def _alarms_per_day(rule: AlarmRule, ratios: Array, rows: Indices, period: float) -> float:
-    """How often the process alarm's own timer rises on these samples."""
-    timer, times, complete = EvidenceTimer(), rows.astype(float) * period, np.zeros(len(ratios), bool)
+def _geometric_runs(statistics: Array, false_rate: float, stated_rate: float) -> tuple[Array, Array]:
+    """For each statistic, the chance that a run over its limit starts, and that it goes on."""
+    count, kinds = statistics.shape
+    high_share = max(_HIGH_SHARE, stated_rate, min(_MIN_HIGH / count, 0.5))
+    high = statistics > np.quantile(statistics, 1 - high_share, axis=0)
+    going_on = np.array([_persistence(_run_lengths(column)) for column in high.T])
+    return false_rate / kinds * (1 - going_on), going_on
+
+
+def _alarms_per_day(
+    rule: AlarmRule, trial: HeldOut, false_rate: float, stated_rate: float, period: float
+) -> float:
+    """Those that the process alarm's own timer raises on these ratios, or that their runs imply."""
+    ratios, times = np.fmax.reduce(trial.statistics, axis=1), trial.rows.astype(float) * period
+    timer, complete = EvidenceTimer(), np.zeros(len(ratios), bool)
     alarms = row = 0
     while row < len(ratios):
         at, step = timer.advance(rule, ratios[row:], times[row:], complete[row:], complete[row:])
         alarms += step is Step.RAISED
         row += at + 1
-    return alarms / len(ratios) * _DAY / period
+
+    # A sample counts for as many as it is times over its limit, so a shorter run will do.
+    weights = ratios[ratios > 1].clip(max=max(rule.on_delay / MIN_DELAY, 1))
+    starting, going_on = _geometric_runs(trial.statistics, false_rate, stated_rate)
+    implied = going_on ** (rule.on_delay / (weights.mean() if len(weights) else 1) - 1) @ starting
+    return max(alarms / len(ratios), float(implied)) * _DAY / period
 
 
 def _rounded_up(count: float) -> int:
