@@ -148,7 +148,9 @@ def _other_alarms(result: Backtest, timeline: Timeline) -> list[Listing]:
 
 def _detection(result: Backtest, labels: Array) -> Listing:
     found = result.detection(labels)
-    rates = ["none" if rate is None else f"{rate:.2%}" for rate in (found.detection_rate, found.false_rate)]
+    rates = [
+        "no such rows" if rate is None else f"{rate:.2%}" for rate in (found.detection_rate, found.false_rate)
+    ]
     delay = "none" if found.delay_rows is None else f"{found.delay_rows:.3g} rows"
     delay += f" ({format_duration(found.delay_seconds)})" if found.delay_seconds else ""
     false = [str(at) for at, it in enumerate(result.process_episodes, 1) if it.is_false(labels)]

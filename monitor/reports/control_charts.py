@@ -81,7 +81,7 @@ def _number(drawn: Drawing, x: Array, marks: Sequence[Mark]) -> None:
     """In two lines along the top. The first marks have the first claim to the room."""
     axes = drawn.axes
     low, high = axes.get_ylim()
-    axes.set_ylim(low, high * (high / low) ** 0.3)
+    axes.set_ylim(low, high * (high / low) ** 0.36)
 
     def place() -> list[Artist]:
         (first, last), room = axes.get_xlim(), drawn.frame.width
@@ -124,7 +124,7 @@ def control_charts(
         if (values > limit * _HIGHEST).any():
             over += f" Peaks are cut at a million times the limit; the highest is {np.nanmax(values):.3g}."
         with drawing(
-            statistic_name(name), f"{_MEANINGS.get(name, '')} {over}", wide=True, height=2.1
+            statistic_name(name), f"{_MEANINGS.get(name, '')} {over}", wide=True, height=2.5 if marks else 2.1
         ) as drawn:
             drawn.line(
                 timeline.x, np.clip(values, limit * _LOWEST, limit * _HIGHEST), color=BLUE, linewidth=0.7

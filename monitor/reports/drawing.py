@@ -63,6 +63,15 @@ class _NotebookFigure(Figure):
         return image.getvalue()
 
 
+class _DateLocator(AutoDateLocator):
+    """Days are counted from each month's first, so the tick before it may come too near to be read."""
+
+    def __call__(self) -> Any:
+        ticks = np.asarray(super().__call__())  # type: ignore[no-untyped-call]
+        steps = np.diff(ticks, append=np.inf)
+        return ticks[steps > 0.7 * steps[:-1].max(initial=0)]
+
+
 class Drawing:
     """Made by `drawing`. Once its block has ended, `chart` is the result."""
 
@@ -105,8 +114,8 @@ class Drawing:
         self.axes.set_xlabel(f"time ({timeline.zone})")
 
         def fit_ticks() -> list[Artist]:
-            most = 9 if self.frame.width > 400 else 5
-            locator = AutoDateLocator(timeline.zone, minticks=2, maxticks=most)  # type: ignore[no-untyped-call]
+            fewest, most = (3, 10) if self.frame.width > 400 else (2, 5)
+            locator = _DateLocator(timeline.zone, minticks=fewest, maxticks=most)  # type: ignore[no-untyped-call]
             labels = ConciseDateFormatter(locator, timeline.zone, _DATES, zero_formats=_FIRST_DATES)  # type: ignore[no-untyped-call]
             self.axes.xaxis.set(major_locator=locator, major_formatter=labels)
             return []

@@ -1,12 +1,14 @@
 """A sheet laid out for a page, so that no cell is cut off on a phone or on paper."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
 from monitor.reports.sheet import Sheet
+from monitor.reports.timeline import UTC_TIME, in_zone
 
 MAX_COLUMNS = 13
 # In digits: what fits across a phone or half a sheet of A4, and across a whole one.
@@ -32,6 +34,7 @@ class Cell(NamedTuple):
     anchor: str | None = None
     # In percent of the longest bar, and with the value's sign.
     bar: int | None = None
+    is_time: bool = False
 
 
 class Column(NamedTuple):
@@ -50,7 +53,7 @@ class Grid(NamedTuple):
     cut: str
 
 
-def lay_out(sheet: Sheet, max_rows: int, bars: Sequence[int], reword: Callable[[str], str]) -> Grid:
+def lay_out(sheet: Sheet, max_rows: int, bars: Sequence[int], zone: tzinfo) -> Grid:
     """The columns at the positions `bars` are drawn as bars, on one scale."""
     header, rows, cut = sheet.excerpt(max_rows, MAX_COLUMNS)
     sizes = [abs(row[bar]) for row in rows for bar in bars if bar < len(row) and math.isfinite(row[bar])]
@@ -59,7 +62,10 @@ def lay_out(sheet: Sheet, max_rows: int, bars: Sequence[int], reword: Callable[[
     def cell(value: Any, as_bar: bool) -> Cell:
         if as_bar and math.isfinite(value):
             return Cell(cell_text(value, longest), bar=round(100 * value / longest))
-        return Cell(reword(cell_text(value)), getattr(value, "anchor", None))
+        text = cell_text(value)
+        return Cell(
+            in_zone(text, zone), getattr(value, "anchor", None), is_time=bool(UTC_TIME.fullmatch(text))
+        )
 
     columns = []
     for at, name in enumerate(header):

@@ -95,5 +95,5 @@ def render(template: str, zone: tzinfo = UTC, **values: Any) -> str:
         lstrip_blocks=True,
     )
     local = partial(in_zone, zone=zone)
-    environment.filters |= {"cell": cell_text, "local": local, "lay_out": partial(lay_out, reword=local)}
+    environment.filters |= {"cell": cell_text, "local": local, "lay_out": partial(lay_out, zone=zone)}
     return environment.get_template(template).render(values)

@@ -9,7 +9,7 @@ from monitor.records import Array, Indices, Table
 from monitor.times import GAP_PERIODS, format_duration, format_time
 
 DAY = 86400
-_UTC_TIME = re.compile(r"\b[1-9]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z\b")
+UTC_TIME = re.compile(r"\b[1-9]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z\b")
 
 
 class Timeline:
@@ -52,4 +52,4 @@ def in_zone(text: str, zone: tzinfo) -> str:
         precision = "milliseconds" if moment.microsecond else "seconds" if moment.second else "minutes"
         return f"{moment.replace(tzinfo=None).isoformat(' ', precision)} {moment.tzname()}"
 
-    return _UTC_TIME.sub(local, text)
+    return UTC_TIME.sub(local, text)

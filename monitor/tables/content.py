@@ -104,7 +104,8 @@ def read_content(sheet: RawSheet) -> Content:
         raise TableError(f"{sheet.place} has no rows of numbers")
     notes = sheet.notes + decoration.notes()
     if n_bad:
-        notes.append(f"Read {counted(n_bad, 'value')} of bad quality as missing.")
+        where = ", in and outside the chosen period" * options.chooses_period
+        notes.append(f"Read {counted(n_bad, 'value')} of bad quality as missing{where}.")
     cells = {at: pl.concat(pieces) for at, pieces in texts.items()}
     all_words = {at: pl.concat(pieces) for at, pieces in words.items()}
     return Content(sheet, roles, columns, all_words, matrix.finish(), cells, notes)

@@ -70,13 +70,13 @@ def _changes(content: Content, at: int, times: Array, series: Series, outline: T
                 tag = outline.tags[column]
                 if (first := outline.units.setdefault(tag, unit)).casefold() != unit.casefold():
                     raise mixed_units(f"{content.sheet.place}, tag {tag!r}", first, unit)
-    tell(outline, _interpret(content, at, values, columns, outline.tags))
+    tell(outline, _interpret(content, at, values, times, columns, outline.tags))
     used = columns >= 0
     return Changes(times[used], columns[used], values[used])
 
 
 def _interpret(
-    content: Content, at: int, values: Array, columns: Indices, tags: list[str]
+    content: Content, at: int, values: Array, times: Array, columns: Indices, tags: list[str]
 ) -> dict[str, Meaning]:
     """The words of one column of values, tag by tag. `columns` has each row's place among `tags`."""
     if (words := content.words.get(at)) is None:
@@ -88,10 +88,16 @@ def _interpret(
     for (column,), met in by_tag.group_by("tag", maintain_order=True):
         tag, rows = tags[column], order[starts[column] : starts[column + 1]]
         own, met = values[rows], met.with_columns(row=np.searchsorted(rows, met["row"].to_numpy()))
+        chosen = options.chosen(times[rows]) if options.chooses_period else None
         meanings[tag] = interpret(
-            own, met, f"{content.sheet.place}, tag {tag!r}", options.is_text(tag), options.is_label(tag)
+            own,
+            met,
+            f"{content.sheet.place}, tag {tag!r}",
+            options.is_text(tag),
+            options.is_label(tag),
+            chosen,
         )
         if ANY_TEXT in options.text_tags and is_text(tag, own, meanings[tag], set()):
-            meanings[tag] = interpret(own, met, tag, as_text=True)
+            meanings[tag] = interpret(own, met, tag, as_text=True, chosen=chosen)
         values[rows] = own
     return meanings

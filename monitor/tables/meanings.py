@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import Array, Table, name_some, tag_key, to_code
+from monitor.records import Array, Mask, Table, name_some, tag_key, to_code
 from monitor.tables.numbers import BAD
 from monitor.tables.words import LABEL_NAME, UNIT, counted, plain
 from monitor.vocabulary import STATUS, state_of
@@ -27,6 +27,8 @@ class Meaning:
     """How the words of one tag were read."""
 
     missing: Counter[str] = field(default_factory=Counter)
+    # Those of them that are in the period that the user chose.
+    missing_in_period: Counter[str] = field(default_factory=Counter)
     states: list[str] = field(default_factory=list)
     unit: str | None = None
     # Of a tag that holds names: the text of each code.
@@ -34,12 +36,18 @@ class Meaning:
 
 
 def interpret(
-    values: Array, words: pl.DataFrame | None, place: str, as_text: bool = False, as_labels: bool = False
+    values: Array,
+    words: pl.DataFrame | None,
+    place: str,
+    as_text: bool = False,
+    as_labels: bool = False,
+    chosen: Mask | None = None,
 ) -> Meaning:
     """Gives the words that are values their place in `values`. `words` is as `NumberReader` has them."""
     meaning = Meaning(texts={} if as_text else None)
     if words is None:
         return meaning
+    all_words = words
     if not as_text and words["unit"].count():
         meaning.unit = _unit(values, words.drop_nulls("unit"), place, meaning.missing)
         words = words.filter(pl.col("unit").is_null())
@@ -57,6 +65,11 @@ def interpret(
     if worth:
         values[words["row"].to_numpy()] = words["word"].replace_strict(worth, default=BAD).to_numpy()
     meaning.missing.update({word: count for word, count in counts.items() if word not in worth})
+    meaning.missing_in_period = meaning.missing
+    if chosen is not None:
+        within = all_words.filter(chosen[all_words["row"].to_numpy()])
+        named = pl.col("word") if as_text else pl.coalesce("... " + pl.col("unit"), "word")
+        meaning.missing_in_period = meaning.missing & Counter(within.select(named).to_series().to_list())
     return meaning
 
 
@@ -120,10 +133,10 @@ def tell(table: Table, meanings: dict[str, Meaning]) -> None:
         read = [f"{word} as {state_of(word):g}" for word in states.values()]
         table.notes.append(f"Read {name_some(read)}, in {name_some(switches, 6)}.")
     total = Counter[str]()
-    for missing in filter(None, (meaning.missing for meaning in meanings.values())):
+    for missing in filter(None, (meaning.missing_in_period for meaning in meanings.values())):
         total.update(missing)
     if total:
         by_count = sorted(total.items(), key=lambda item: (-item[1], item[0]))
         kinds = name_some([f"{word[:30]!r} {count:,}" for word, count in by_count], 6)
-        tags = name_some([tag for tag, meaning in meanings.items() if meaning.missing], 6)
+        tags = name_some([tag for tag, meaning in meanings.items() if meaning.missing_in_period], 6)
         table.notes.append(f"Read {counted(total.total(), 'status word')} as missing ({kinds}), in {tags}.")

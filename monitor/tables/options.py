@@ -10,7 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from monitor.errors import InputError
-from monitor.records import tag_key
+from monitor.records import Array, Mask, tag_key
 from monitor.times import parse_duration
 
 # ISO 8601 text, a datetime or date, or epoch seconds.
@@ -148,6 +148,18 @@ class ReadOptions:
                 raise InputError(f"--skip {span!r} does not end after it starts")
             spans.append((start, end))
         return spans
+
+    @property
+    def chooses_period(self) -> bool:
+        return self.start is not None or self.end is not None or bool(self.skip)
+
+    def chosen(self, times: Array) -> Mask:
+        """Which of the times `start`, `end` and `skip` leave in."""
+        start, end = self.window()
+        keep = (times >= start) & (times < end)
+        for start, end in self.skipped():
+            keep &= (times < start) | (times >= end)
+        return keep
 
     def _epoch(self, moment: Moment, option: str) -> float:
         if isinstance(moment, int | float):

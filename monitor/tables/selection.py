@@ -20,7 +20,7 @@ def select(table: Table, options: ReadOptions, own: bool = False) -> Table:
     if options.timezone:
         table = replace(table, zone=options.zone())
     times = table.times
-    chosen = options.start is not None or options.end is not None or bool(options.skip)
+    chosen = options.chooses_period
     if times is None and (chosen or options.period or options.hold):
         raise TableError(
             "--from, --to, --skip, --period and --hold need times, and the data has none; "
@@ -59,11 +59,7 @@ def _hold(values: Array, times: Array, longest: float) -> int:
 
 
 def _choose(table: Table, times: Array, options: ReadOptions) -> Table:
-    start, end = options.window()
-    keep = (times >= start) & (times < end)
-    for start, end in options.skipped():
-        keep &= (times < start) | (times >= end)
-    if not len(rows := np.flatnonzero(keep)):
+    if not len(rows := np.flatnonzero(options.chosen(times))):
         raise TableError(
             "--from, --to and --skip leave no rows; the data runs from "
             f"{format_time(times[0])} to {format_time(times[-1])}"

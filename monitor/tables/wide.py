@@ -25,6 +25,7 @@ def wide_table(content: Content, times: Array | None) -> Table:
     sensors: dict[str, int] = {}
     kept, counter = [], None
     no_words = Meaning()
+    chosen = sheet.options.chosen(times) if times is not None and sheet.options.chooses_period else None
     meanings = {
         at: interpret(
             values[:, position],
@@ -32,6 +33,7 @@ def wide_table(content: Content, times: Array | None) -> Table:
             f"{sheet.place}, column {content.name(at)!r}",
             sheet.options.is_text(content.name(at)),
             sheet.options.is_label(content.name(at)),
+            chosen,
         )
         if at in content.words or at in content.cells
         else no_words
@@ -61,7 +63,7 @@ def wide_table(content: Content, times: Array | None) -> Table:
         codes = _like_exponents(content.cells[at]) if at in content.cells else []
         text = is_text(name, column, meanings[at], statuses) or bool(codes)
         if text and ANY_TEXT in sheet.options.text_tags:
-            meanings[at] = interpret(column, content.words.get(at), name, as_text=True)
+            meanings[at] = interpret(column, content.words.get(at), name, as_text=True, chosen=chosen)
         if (texts := meanings[at].texts) is not None:
             texts |= {to_code(code): code for code in codes}
             sensors[name] = position

@@ -4,6 +4,7 @@ import ast
 import inspect
 import pkgutil
 import re
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -66,3 +67,21 @@ def test_the_examples_that_need_no_daemon_run(page, tmp_path, monkeypatch):
     for place, example in OFFLINE.items():
         if place.startswith(f"{page}:"):
             exec(compile(example, place, "exec"), names)
+
+
+def test_the_examples_that_need_a_daemon_run(daemon):
+    live, printed = daemon().start(), []
+    live.feed(plant.shift((20, {}), (20, plant.FAULT)), first=-40)
+    addresses = {"tcp://127.0.0.1:5555": live.input, "tcp://127.0.0.1:5556": live.output}
+    addresses["http://127.0.0.1:9464"] = live.url
+
+    def print_and_interrupt(*values):
+        printed.extend(values)
+        raise KeyboardInterrupt
+
+    for place in sorted(EXAMPLES.keys() - OFFLINE.keys()):
+        code = re.sub(r"\w+://[^'/]+", lambda found: addresses[found[0]], ast.unparse(EXAMPLES[place]))
+        with suppress(KeyboardInterrupt):
+            exec(compile(code, place, "exec"), {"print": print_and_interrupt})
+    live.wait_for_samples(43)
+    assert printed[1:4] == ["reactor", "process", "raised"]

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from testbed.browser import open_page
+from testbed.layout import layout_faults
 
 MARKUP = "</text></svg><img src=x onerror=alert(1)> $a^{$"
 CHINESE = "反应器温度"
@@ -38,10 +39,8 @@ def look():
             assert page.requests == [path.as_uri()]
             assert page.errors == []
             assert page.locator("img, script").count() == 0
-            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-            assert page.evaluate(
-                "[...document.querySelectorAll('[aria-label]')].every(svg => svg.clientHeight > 100)"
-            )
-            return page.locator("h2, h3").all_inner_texts(), page.inner_text("body")
+            seen = page.locator("h2, h3").all_inner_texts(), page.inner_text("body")
+            assert layout_faults(page, path.with_suffix(".pdf")) == []
+            return seen
 
     return look_at

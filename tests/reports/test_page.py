@@ -13,7 +13,9 @@ from monitor.engine.backtest import backtest
 from monitor.records import Table
 from monitor.reports.backtest import backtest_page
 from monitor.reports.drawing import BLUE
+from testbed import plant
 from testbed.browser import open_page
+from testbed.layout import layout_faults
 from testbed.support import pcamon
 
 
@@ -96,3 +98,55 @@ def test_matplotlib_is_loaded_only_for_a_report(files):
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "numpy" in imported
     assert "matplotlib" not in imported
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["analyze", "--components", 11],
+        ["analyze", "--method", "lda", "--groups", "kind"],
+        ["regress", "--target", "lab", "--method", "mlr", "--test-share", 0.2],
+    ],
+    ids=["pca", "lda", "mlr"],
+)
+def test_many_long_and_chinese_names_stay_readable(command, look, tmp_path):
+    random = np.random.default_rng(0)
+    tags = [f"Site.North.Area12.REACTOR.TI{100 + at}.Jacket.Outlet.Temperature.PV" for at in range(18)]
+    tags += [f"一号常减压装置常压塔第{at}层塔盘气相温度测量值" for at in range(18)]
+    values = random.normal(size=(200, 3)) @ random.normal(size=(3, 37)) + random.normal(size=(200, 37))
+    frame = pd.DataFrame(values * 10.0 ** random.integers(-6, 7, 37), columns=[*tags, "lab"])
+    frame["kind"] = [tags[at % 4 * 9] for at in range(200)]
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    pcamon(command[0], tmp_path / "in.csv", *command[1:], "--report", tmp_path / "r.html")
+    _, text = look(tmp_path / "r.html")
+    assert tags[0] in text
+    assert len(set(re.findall(r"….*?(?:TI1\d\d|\d+层)", text))) >= 3
+
+
+def test_a_ranking_keeps_its_names_beside_a_date_column():
+    frame = pd.DataFrame({"city": list("ABCDE"), "x": [1.5, 2, 9, 4, 5], "y": [2.5, 1, 8, 3, 6]})
+    frame["date"] = pd.date_range("2026-03-01", periods=5)
+    ranking = monitor.analyze(frame, rank="sum").tables()["ranking"]
+    assert (ranking.index[0], ranking["time"].iloc[0]) == ("C", "2026-03-03T00:00:00Z")
+
+
+def test_a_lasting_change_that_a_note_asks_about_is_drawn(look, tmp_path):
+    plant.write(tmp_path / "in.csv", plant.shift((2000, {}), (150, plant.FAULT)))
+    options = ["--timezone", "Europe/Berlin", "--components", "kaiser", "--report", tmp_path / "r.html"]
+    pcamon("train", tmp_path / "in.csv", "-o", tmp_path / "m", *options)
+    headings, text = look(tmp_path / "r.html")
+    since = re.search(r"From (2026-03-15 08:\d\d CET) to its end", text)[1]
+    assert f"TI104, set aside from {since}" in headings
+    assert "by the rule kaiser: those with more than the mean variance" in text
+
+
+def test_the_checks_of_layout_find_each_kind_of_fault(tmp_path):
+    (tmp_path / "r.html").write_text(
+        '<figure style="overflow: auto"><table><td style="min-width: 900px">'
+        '<td class="n">0.1165</table></figure>'
+        '<svg viewBox="0 0 2000 100" font-size="9"><text y="50">one</text><text y="50">two</text></svg>'
+    )
+    with open_page((tmp_path / "r.html").as_uri()) as page:
+        faults = "\n".join(layout_faults(page, tmp_path / "r.pdf"))
+    for fault in ["390 px, clipped cell", "390 px, tiny", "overlap", "paper, tiny", "lost cell: 0.1165"]:
+        assert fault in faults

@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 from monitor.errors import TableError
 from monitor.records import to_code
+from monitor.tables import ReadOptions, read_table
 
 NAN = np.nan
 
@@ -90,3 +91,20 @@ def test_a_tag_read_as_text_has_the_codes_of_live_samples(read, layout):
 def test_words_keep_their_rows_across_blocks_and_dropped_rows(read, small_blocks):
     content = wide(*["ON", "OFF", "OFF"] * 20).replace("2026-03-13 22:07", "")
     assert read(content).values[:, 0].tolist() == [at % 3 == 0 for at in range(60) if at != 7]
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_status_words_are_counted_only_in_the_chosen_period(long, tmp_path):
+    words = {2: "Bad", 12: "Bad", 15: "I/O Timeout", 17: "Shutdown"}
+    lines = ["time,tag,value" if long else "time,A,B"]
+    for minute in range(20):
+        time, a, b = (
+            f"2026-03-01T00:{minute:02}",
+            words.get(minute, minute / 7),
+            "Bad" if minute == 1 else minute / 3,
+        )
+        lines += [f"{time},A,{a}", f"{time},B,{b}"] if long else [f"{time},{a},{b}"]
+    (tmp_path / "in.csv").write_text("\n".join(lines))
+    options = ReadOptions(start="2026-03-01T00:10", skip=["2026-03-01T00:17/2026-03-01T00:18"])
+    notes = read_table([tmp_path / "in.csv"], options).notes
+    assert "Read 2 status words as missing ('Bad' 1, 'I/O Timeout' 1), in A." in notes
