@@ -24,7 +24,7 @@ from monitor.reports.scores_summary import scores_headline, statistics_sheet, su
 from monitor.storage.model_file import model_id
 
 # To copy more of a caller's array would slow scoring, and double its memory.
-_MAX_COPIED = 1_000_000
+_MAX_COPIED = 100_000
 # The quality of a row that `start`, `end` or `skip` left out.
 SKIPPED = "skipped"
 

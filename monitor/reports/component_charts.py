@@ -5,7 +5,7 @@ import numpy as np
 from monitor.records import Array
 from monitor.reports.drawing import BLUE, GREY, drawing
 from monitor.reports.page import Chart
-from monitor.stats.components import DEFAULT_RULE, parse_rule
+from monitor.stats.components import DEFAULT_RULE, cumulative_variance, parse_rule
 
 _MIN_SHOWN = 30
 _REASONS = {
@@ -29,10 +29,13 @@ def variance_charts(eigenvalues: Array, kept: int, rule: int | str | None) -> li
     shown = min(len(eigenvalues), max(_MIN_SHOWN, 2 * kept))
     cumulative = 100 * np.cumsum(eigenvalues) / eigenvalues.sum()
     rest = f" The first {shown} of {len(eigenvalues)} are shown." if shown < len(eigenvalues) else ""
+    why, rule = why_kept(rule, kept), parse_rule(rule or DEFAULT_RULE)
+    if rule.startswith("cpv") and (asked := cumulative_variance(eigenvalues, float(rule[4:]))) > kept:
+        why = f"Kept {kept}, the most that this method can use here; the rule {rule} would keep {asked}."
     return [
         _by_component(
             "Scree plot",
-            f"The variance along each component.{rest} {why_kept(rule, kept)}",
+            f"The variance along each component.{rest} {why}",
             "eigenvalue",
             eigenvalues[:shown],
             kept,

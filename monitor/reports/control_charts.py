@@ -17,7 +17,8 @@ _MEANINGS = {
     "t2": "How far the unit has moved along its usual patterns.",
     "q": "How far the tags have stopped agreeing with each other.",
     "shift": "The largest lasting offset of one tag from what the others expect of it.",
-    "step": "The largest sudden change in one tag, from its recent level, that the others do not explain.",
+    "step": "The largest sudden change in one tag, from its recent level, that the others do not explain. "
+    "It lies at the foot of the chart while there is no settled level to compare with.",
 }
 _COLUMNS = 500
 # As multiples of the limit. On a log scale, values beyond these would take the room that the rest needs.

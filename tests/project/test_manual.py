@@ -71,7 +71,9 @@ def test_the_examples_that_need_no_daemon_run(page, tmp_path, monkeypatch):
 
 def test_the_examples_that_need_a_daemon_run(daemon):
     live, printed = daemon().start(), []
-    live.feed(plant.shift((20, {}), (20, plant.FAULT)), first=-40)
+    rows = plant.shift((20, {}), (20, plant.FAULT))
+    live.send(*(plant.sample(row, at - 40) | {"seq": at} for at, row in enumerate(rows)))
+    live.wait_for_samples(40)
     addresses = {"tcp://127.0.0.1:5555": live.input, "tcp://127.0.0.1:5556": live.output}
     addresses["http://127.0.0.1:9464"] = live.url
 

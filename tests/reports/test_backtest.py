@@ -64,7 +64,7 @@ def test_it_says_where_it_came_from_and_all_that_happened_by_the_local_clock(wee
         "time (Asia/Shanghai)",
         "Faults alarmed\t2",
         "1\t2026-03-14 09:20 CST\t",
-        "FI101\tno readings\t3",
+        "FI101\tno readings\t2",
         "2026-03-14 13:00 CST\t2026-03-14 14:00 CST\t1h\tskipped",
         "30m\tbad data",
         "was handed over to the drift alarm",

@@ -150,3 +150,9 @@ def test_the_checks_of_layout_find_each_kind_of_fault(tmp_path):
         faults = "\n".join(layout_faults(page, tmp_path / "r.pdf"))
     for fault in ["390 px, clipped cell", "390 px, tiny", "overlap", "paper, tiny", "lost cell: 0.1165"]:
         assert fault in faults
+
+
+def test_a_rule_that_would_leave_nothing_for_q_is_not_said_to_have_been_met(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(500, 3))
+    monitor.train(rows, tags=list("abc"), method="classic").report(tmp_path / "r.html")
+    assert "Kept 2, the most that this method can use here" in (tmp_path / "r.html").read_text()
