@@ -37,7 +37,7 @@ _FAULTS = """least => {
   }
   for (const link of document.querySelectorAll("a")) {
     const target = link.getAttribute("href") ?? link.getAttribute("xlink:href");
-    if (!document.getElementById(target.slice(1)) || link.hasAttribute("target"))
+    if ((target[0] == "#" && !document.getElementById(target.slice(1))) || link.hasAttribute("target"))
       faults.push(`link: ${target}`);
   }
   return faults;
