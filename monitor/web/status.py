@@ -7,7 +7,7 @@ import msgspec
 from flask import Blueprint, Response, current_app, request
 
 from monitor.alarms.events import Event, Priority
-from monitor.alarms.load import LoadFigures
+from monitor.alarms.load import AlarmLoad
 from monitor.engine.spec import NOMINAL_PERIOD
 from monitor.engine.watchers import WATCHERS
 from monitor.plant.incidents import UNACKNOWLEDGED, Incident
@@ -37,19 +37,18 @@ class _Seen(NamedTuple):
     """A unit as the page shows it."""
 
     snapshot: Snapshot
-    load: LoadFigures
     # Whether its last sample no longer speaks for the present.
     stale: bool
     condition: str
 
     @classmethod
-    def of(cls, snapshot: Snapshot, load: LoadFigures, now: Now, blind: bool) -> "_Seen":
+    def of(cls, snapshot: Snapshot, now: Now, blind: bool) -> "_Seen":
         spec, last = snapshot.spec, snapshot.last_time
         lasts = max(spec.no_data_after, GAP_PERIODS * (spec.sampling_period or 0))
         silent = blind or any(alarm.alarm == "no_data" and alarm.active for alarm in snapshot.alarms)
         stale = last is not None and (silent or abs(now.wall - last) > lasts)
         conditions = [snapshot.condition, "stale"] if stale else [snapshot.condition]
-        return cls(snapshot, load, stale, max(conditions, key=_CONDITIONS.index))
+        return cls(snapshot, stale, max(conditions, key=_CONDITIONS.index))
 
     @property
     def name(self) -> str:
@@ -72,16 +71,16 @@ def status_page(service: Service) -> Blueprint:
 
 
 def _status(service: Service, query: _Query) -> dict[str, Any]:
-    now, health, incidents, copies = service.call(
+    now, health, incidents, snapshots = service.call(
         lambda now: (
             now,
             HealthSnapshot.of(service, now),
             service.incidents.listed(normal_too=False),
-            [(Snapshot.of(unit), unit.state.load.figures(now.wall)) for unit in service.units.values()],
+            [Snapshot.of(unit) for unit in service.units.values()],
         )
     )
     blind = not any(health.inputs.values())
-    units = [_Seen.of(*each, now, blind) for each in copies]
+    units = [_Seen.of(snapshot, now, blind) for snapshot in snapshots]
     find = query.find.strip().casefold()
     found = sorted((it for it in units if find in it.name.casefold()), key=lambda it: _rank(it, find))
     alarms = sorted(((a, it) for it in found for a in it.snapshot.alarms), key=lambda it: _alarm_rank(it[0]))
@@ -89,6 +88,13 @@ def _status(service: Service, query: _Query) -> dict[str, Any]:
     incidents.sort(key=lambda it: (it.state not in UNACKNOWLEDGED, not it.active, -it.since.timestamp()))
     waiting = [a for it in units for a in it.snapshot.alarms if a.state in UNACKNOWLEDGED]
     shown = next(iter(found if query.unit is None else [it for it in units if it.name == query.unit]), None)
+    # What takes longer to work out is asked of the loop only for the units that are shown.
+    rows, in_full = service.call(
+        lambda now: (
+            [_row(it) | {"load": _load(service, it.name, now)} for it in found[: query.units]],
+            shown and _in_full(service, shown.name, now, blind),
+        )
+    )
     return {
         "now": now.wall,
         "needs_token": service.config.http.token is not None,
@@ -101,10 +107,10 @@ def _status(service: Service, query: _Query) -> dict[str, Any]:
             for it in incidents[: query.incidents]
         ],
         "units_found": len(found),
-        "units": [_row(it) for it in found[: query.units]],
+        "units": rows,
         "alarms_found": Counter(a.state.removeprefix("returned-") for a, _ in alarms),
         "alarms": [_card(*pair) for pair in alarms[: query.alarms]],
-        "unit": shown and service.call(lambda now: _in_full(service, shown.name, now, blind)),
+        "unit": in_full,
         "service": {
             **health._asdict(),
             "blind": blind,
@@ -141,10 +147,14 @@ def _row(unit: _Seen) -> dict[str, Any]:
         "condition": unit.condition,
         "last": snapshot.last_time,
         "stale": unit.stale,
-        "load": unit.load._asdict(),
         # It is against the trained levels, which say little once others are in force.
         "ratio": None if unit.stale or snapshot.new_levels else snapshot.ratio,
     }
+
+
+def _load(service: Service, name: str, now: Now) -> dict[str, Any]:
+    unit = service.units.get(name)
+    return (unit.state.load if unit else AlarmLoad()).figures(now.wall)._asdict()
 
 
 def _card(alarm: Event, unit: _Seen) -> dict[str, Any]:
@@ -164,7 +174,8 @@ def _in_full(service: Service, name: str, now: Now, blind: bool) -> dict[str, An
     snapshot, figures, baseline = Snapshot.of(unit), Figures.of(unit, now), unit.spec.baseline
     counts = figures.counts
     return {
-        **_row(_Seen.of(snapshot, unit.state.load.figures(now.wall), now, blind)),
+        **_row(_Seen.of(snapshot, now, blind)),
+        "load": _load(service, name, now),
         "latest": snapshot.latest,
         "alarms": snapshot.alarms,
         "accepted": snapshot.accepted,

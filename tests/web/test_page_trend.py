@@ -133,6 +133,12 @@ def test_a_long_range_keeps_its_gaps_and_downloads_whole(daemon, tmp_path):
 
         start, end = moved(page, lambda: page.select_option("#range [name=last]", label="hour"))
         assert (start, end) == (times[-1] - 3600, times[-1] + 60)
+        later = moved(page, lambda: send_block(live, "reactor", plant.shift((30, plant.FAULT)), 3100, tags))
+        assert later == [start + 1800, end + 1800]
+
+        # These samples are months behind the clock by which the operator acts.
+        act(page, "Acknowledge")
+        expect(page.locator("figure .label").last).to_have_text("acknowledged by ann, later")
 
 
 def test_in_firefox_an_alarm_is_found_examined_and_acknowledged(daemon, tmp_path):

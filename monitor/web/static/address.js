@@ -1,7 +1,8 @@
 // What is being looked at lives in the address, so it can be shared, and Back undoes a zoom.
 //
-// A view is `{units: [{name, tags}], onset, from, to}`, written `#unit=A&tag=x&tag=y&unit=B&tag=z&from=T&to=T`.
-// Without `to` it follows the present. Without `from` it starts before `onset`, or before the unit's alarms.
+// A view is `{units: [{name, tags}], onset, last, from, to}`, written `#unit=A&tag=x&tag=y&unit=B&tag=z&from=T&to=T`.
+// Without `to` it follows the present. Without `from` it holds the `last` seconds, or starts before `onset`,
+// or before the unit's alarms.
 
 export function currentView() {
   const view = { units: [] };
@@ -9,17 +10,18 @@ export function currentView() {
     const unit = view.units.at(-1);
     if (key === "unit") view.units.push({ name: value });
     if (key === "tag" && unit) unit.tags = [...(unit.tags ?? []), value].filter(Boolean);
-    if (["onset", "from", "to"].includes(key) && value && !isNaN(new Date(1000 * value))) view[key] = Number(value);
+    if (["onset", "last", "from", "to"].includes(key) && value && !isNaN(new Date(1000 * value))) view[key] = Number(value);
   }
   if (view.to <= view.from) delete view.to;
   return view;
 }
 
-export function link({ units, onset, from, to }) {
+export function link({ units, onset, last, from, to }) {
   // An empty tag stands for a choice of none.
   const tagPairs = (tags) => (tags?.length === 0 ? [""] : (tags ?? [])).map((tag) => ["tag", tag]);
   const pairs = units.flatMap(({ name, tags }) => [["unit", name], ...tagPairs(tags)]);
   if (from != null) pairs.push(["from", Math.floor(from)]);
+  else if (last != null) pairs.push(["last", last]);
   if (onset != null) pairs.push(["onset", onset]);
   if (to != null) pairs.push(["to", Math.ceil(to)]);
   return `#${new URLSearchParams(pairs)}`;

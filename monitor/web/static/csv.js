@@ -10,23 +10,31 @@ export async function download(panels, from, to) {
   for (const { name, tags } of panels) {
     const first = head.length;
     for await (const data of pieces(name, tags, from, to)) {
+      const lines = linesAt(data.time, rows);
       for (const [column, values] of columnsOf(data)) {
         const title = panels.length > 1 ? `${name} ${column}` : column;
         if (!head.includes(title, first)) head.push(title);
         const at = head.indexOf(title, first);
-        data.time.forEach((time, row) => {
-          if (!rows.has(time)) rows.set(time, [new Date(Math.round(1000 * time)).toISOString()]);
-          rows.get(time)[at] = values[row];
-        });
+        lines.forEach((cells, row) => (cells[at] = values[row]));
       }
     }
   }
-  const lines = [...rows].sort(([a], [b]) => a - b).map(([, cells]) => head.map((_, at) => cells[at] ?? ""));
+  const lines = [...rows].sort(([a], [b]) => a - b).flatMap(([, same]) => same).map((cells) => head.map((_, at) => cells[at] ?? ""));
   // The byte order mark tells a spreadsheet that this is UTF-8.
   const text = `\ufeff${[head.map(quoted), ...lines].map((cells) => `${cells.join(",")}\r\n`).join("")}`;
   const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
   html("a", { href, download: `${panels[0]?.name ?? "trend"}.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+// Units share a line where their times agree. Samples of one unit never do, even under a coarse clock.
+function linesAt(times, rows) {
+  let repeats = 0;
+  return times.map((time, at) => {
+    repeats = time === times[at - 1] ? repeats + 1 : 0;
+    if (!rows.has(time)) rows.set(time, []);
+    return (rows.get(time)[repeats] ??= [new Date(Math.round(1000 * time)).toISOString()]);
+  });
 }
 
 // The daemon thins a long span, so that is asked for in halves.

@@ -11,8 +11,11 @@ import { alarmName, moment, resemblance, seconds, spaced } from "./words.js";
 const OTHER_KINDS = { operation: "unit's stops and starts", model: "changes of model", faults: "episodes of faults kept", daemon: "pcamon's stops and starts" };
 const ACTED = ["acknowledged", "shelved", "unshelved", "accepted"];
 
+// A slow search of a long journal is repeated only after this many times as long as it took.
+const REST = 10;
+
 const form = byId("filters");
-let asking, shownUnit;
+let asked, restUntil, shownUnit;
 
 export async function followHistory({ kinds }, unit) {
   const { kind, from, to } = form.elements;
@@ -25,14 +28,15 @@ export async function followHistory({ kinds }, unit) {
   const [start, end] = [from, to].map(({ value }) => (value ? seconds(value) : null));
   const query = { newest: 1, limit: limits.events, unit: name, kind: kind.value || null, from: start, to: end, daemon: !kind.value };
   const key = JSON.stringify(query);
-  if (asking === key) return;
-  asking = key;
+  const began = performance.now();
+  if (asked === key && began < restUntil) return;
+  [asked, restUntil] = [key, Infinity];
   const body = await ask("api/events", query).then(
     (events) => list(events, query),
     (error) => quiet(`The history cannot be shown: ${error instanceof Refusal ? error.message : "the daemon did not answer"}.`),
   );
-  if (asking !== key) return;
-  asking = null;
+  if (asked !== key) return;
+  restUntil = began + REST * (performance.now() - began);
   show("history-head", heading(name ? `History of ${name}` : "History"));
   show("events", body);
 }

@@ -24,7 +24,7 @@ export function spanOf(view, unit, now) {
   // An alarm about silence is dated by the daemon's clock, which need not be the samples'.
   const start = Math.min(onset, view.to ?? last);
   const lead = onset === Infinity ? RECENT * period : Math.max(LEAD * period, ((view.to ?? last) - start) / 3);
-  const from = view.from ?? start - lead;
+  const from = view.from ?? Math.max(view.last > 0 ? (view.to ?? last) - view.last : start - lead, 0);
   // Silence shows as empty space, until it would squeeze the samples out of sight.
   const present = now > last && now - last < last - from ? now : last;
   return { from, to: view.to ?? Math.max(present, from) + period };

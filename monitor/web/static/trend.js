@@ -27,20 +27,21 @@ export function followTrend({ unit, now }) {
   const [first, ...others] = view.units;
   const tags = first?.tags ?? tagsOf(unit.alarms.flatMap(({ suspects }) => suspects));
   const units = [{ name: unit.name, tags }, ...others];
-  const news = JSON.stringify([unit.last, unit.alarms.map(({ time, state }) => [time, state])]);
+  const news = JSON.stringify([Math.min(unit.last, view.to ?? Infinity), unit.alarms.map(({ time, state }) => [time, state])]);
   wanted = { view, units, unit, ...spanOf(view, unit, now), news, key: link({ ...view, units }) };
   show("tags", unit.tags.map((tag) => html("option", { value: tag })));
   // Another unit's charts never stand under this one's name.
   if (loaded?.unit.name !== unit.name) loaded = null;
   draw();
-  if (isDue()) load(wanted);
+  if (!document.hidden && isDue()) load(wanted);
 }
 
 function isDue() {
   if (loading) return loading.key !== wanted.key;
   if (loaded?.key !== wanted.key) return true;
+  const following = wanted.view.to == null;
   const age = performance.now() - loaded.at;
-  return age > REST * loaded.took && (loaded.news !== wanted.news || age > MAX_AGE_MS || loaded.failed);
+  return age > REST * loaded.took && (loaded.news !== wanted.news || loaded.failed || (following && age > MAX_AGE_MS));
 }
 
 async function load(asked) {
@@ -59,7 +60,7 @@ async function load(asked) {
   draw();
 }
 
-async function panelOf({ name, tags }, { unit: shown, from, to }) {
+async function panelOf({ name, tags }, { unit: shown, view, from, to }) {
   try {
     const unit = name === shown.name ? shown : (await ask("api/status", { unit: name, units: 1, alarms: 1 })).unit;
     if (!unit) throw new Refusal(`this daemon has no unit named “${name}”`);
@@ -67,7 +68,7 @@ async function panelOf({ name, tags }, { unit: shown, from, to }) {
     const known = (tags ?? []).filter((tag) => unit.tags.includes(tag));
     const [data, events] = await Promise.all([
       ask("api/trend", { unit: name, from, to, tag: known }, PATIENCE_MS),
-      ask("api/events", { unit: name, from, to, newest: 1, limit: MAX_MARKS }, PATIENCE_MS),
+      ask("api/events", { unit: name, from, to: view.to, newest: 1, limit: MAX_MARKS }, PATIENCE_MS),
     ]);
     return { name, unit, data, tags: known, unknown: (tags ?? []).filter((tag) => !known.includes(tag)), events };
   } catch (error) {
@@ -75,15 +76,16 @@ async function panelOf({ name, tags }, { unit: shown, from, to }) {
   }
 }
 
-function marksOf({ events, unit }, onset) {
-  const alarms = events.filter(({ alarm, event }) => alarm !== "daemon" && MARKED.includes(event));
+// Operators act by the daemon's clock. Where the samples' is behind, as in a replay, their marks go at the end.
+function marksOf({ events, unit }, onset, end) {
+  const alarms = events.filter(({ event }) => MARKED.includes(event));
   const dated = [...alarms, ...unit.alarms].filter((event) => event.onset).map(onsetOf);
-  const label = ({ alarm, event, by }) => (by ? `${event} by ${by}` : `${alarmName(alarm)} ${event}`);
+  const label = ({ alarm, event, by }) => (by && event !== "raised" ? `${event} by ${by}` : `${alarmName(alarm)} ${event}`);
   return [
     ...[...new Set([...dated, onset ?? []].flat())].map((time) => ({ time, label: "onset", kind: "onset" })),
     ...alarms.map((event) => ({
-      time: seconds(event.time),
-      label: label(event),
+      time: event.by ? Math.min(seconds(event.time), end) : seconds(event.time),
+      label: label(event) + (seconds(event.time) > end ? ", later" : ""),
       kind: event.event === "raised" && ["process", "drift"].includes(event.alarm) ? "alarm" : "",
     })),
   ];
@@ -109,7 +111,7 @@ function draw() {
         several && html("h3", {}, `${at + 1}. ${panel.name}`),
         panel.problem
           ? quiet(`There is no trend: ${panel.problem}.`)
-          : figures({ ...frame, marks: marksOf(panel, at ? null : view.onset) }, { ...panel, unit }, several, drop),
+          : figures({ ...frame, marks: marksOf(panel, at ? null : view.onset, to) }, { ...panel, unit }, several, drop),
       );
     }),
   );
@@ -125,7 +127,8 @@ const retag = (position, edit) =>
 function stretch(before, after) {
   const { from, to } = wanted;
   const span = Math.max(to - from, 2 * MIN_SPAN);
-  change({ from: Math.max(from + before * span, 0), to: to + after * span });
+  const following = wanted.view.to == null && !after;
+  change({ from: Math.max(from + before * span, 0), to: following ? null : to + after * span });
 }
 
 function timeAt({ clientX }) {
@@ -197,8 +200,7 @@ async function share() {
 }
 
 form.elements.last.onchange = ({ target }) => {
-  const end = wanted.unit.last ?? Date.now() / 1000;
-  change({ from: Math.max(end - Number(target.value), 0), to: null });
+  change({ last: Number(target.value), from: null, to: null });
   target.value = "";
 };
 
