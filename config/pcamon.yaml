@@ -21,6 +21,8 @@ units:
   reactor:
     model: reactor.model            # from `pcamon train`
     priority: medium                # low, medium, high or urgent
+    # area: line1                   # units of one area share incidents
+    # tags: ["TI1*", FI101]         # for `pcamon train --config`
     # no_data_after: 30s            # default: five sampling periods
     # on_delay: 5                   # samples, or a duration; the model has its own default
     # running: [FI101 > 5]          # while this does not hold, the unit is stopped, not faulty

@@ -170,13 +170,13 @@ class Table:
         return TagIndex(self.tags).columns(tags)
 
     def narrowed(self, tags: Sequence[str]) -> "Table":
-        """A copy with those of these tags that it has, and with nothing to say of the other columns."""
+        """With only those of these tags that it has, and with nothing to say of the other columns."""
         columns = sorted({at for at in self.find(tags) if at is not None})
         kept = [self.tags[at] for at in columns]
         return replace(
             self,
             tags=kept,
-            values=self.values[:, columns],
+            values=self.values if kept == self.tags else self.values[:, columns],
             units={tag: self.units[tag] for tag in kept if tag in self.units},
             texts={tag: self.texts[tag] for tag in kept if tag in self.texts},
             labels=None,

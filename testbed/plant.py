@@ -7,6 +7,7 @@ import numpy as np
 
 import monitor
 from monitor.demo.reactor import TAGS, Reactor
+from monitor.demo.tower import PLANT_TAGS, Plant
 from monitor.tables import write_csv
 
 START = 1_773_439_200.0
@@ -48,4 +49,20 @@ def sample(row, number, unit="reactor"):
 
 def write(path, rows, first=0, **more_columns):
     write_csv({**dict(zip(TAGS, rows.T, strict=True)), **more_columns}, path, times(len(rows), first))
+    return path
+
+
+@cache
+def two_units(count, fouled_from=None, seed=1):
+    """The reactor and its tower, as columns by tag."""
+    plant = Plant(seed)
+    rows = plant.run(fouled_from or count)
+    if fouled_from:
+        plant.reactor.fouling = 0.3
+        rows = np.concatenate([rows, plant.run(count - fouled_from)])
+    return dict(zip(PLANT_TAGS, rows.T, strict=True))
+
+
+def write_export(path, columns):
+    write_csv(columns, path, times(len(columns["FI101"])))
     return path

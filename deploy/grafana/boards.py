@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from grafana_foundation_sdk.builders import dashboard
+from grafana_foundation_sdk.builders import common, dashboard
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
@@ -71,6 +71,11 @@ def _plant() -> model.Dashboard:
         units_in("stopped", "Stopped"),
         figure("Units", f"count({state})"),
         figure("Daemons down", _DAEMONS_DOWN, trouble=(1, "red")).description("Their units are not listed."),
+        listing("Incidents", {"": "max by (incident, first_seen_in, state) (pcamon_incident_info)"}),
+        listing(
+            "Their units, by onset",
+            {"Place": "max by (incident, unit) (pcamon_incident_unit_order)"},
+        ).sort_by([common.TableSortByFieldState().display_name("Place")]),
         units.decimals(2).override_by_name("State", coloured),
         listing("Active alarms", {"": active}, height=12),
         graph("Alarms per 10 minutes", {"{{alarm}}": raised}).fill_opacity(30).min(0).decimals(0),

@@ -11,6 +11,9 @@ route:
     - receiver: maintenance
       matchers: ['priority="low"']
       repeat_interval: 24h
+    # One notification for an incident, however many units it runs through.
+    - matchers: ['alarm="process"', 'area!=""']
+      group_by: [area, incident]
     # A drift may stand for weeks, and operators have had the process alarm for it.
     - receiver: operators
       matchers: ['alarm="drift"']

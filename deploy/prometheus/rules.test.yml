@@ -57,6 +57,18 @@ tests:
     alert_rule_test:
       - {eval_time: 1m, alertname: PcamonProcessAlarm, exp_alerts: *process}
 
+  - name: a process alarm has its unit's area, to be grouped by
+    interval: 1m
+    input_series:
+      - {series: 'pcamon_unit_info{unit="r",priority="high",area="north"}', values: 1x2}
+      - {series: 'pcamon_alarm_active{unit="r",alarm="process"}', values: 1x2}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: PcamonProcessAlarm
+        exp_alerts:
+          - exp_labels: {unit: r, alarm: process, priority: high, area: north}
+            exp_annotations: {summary: r has left its normal operation}
+
   - name: each other alarm has its own alert
     interval: 1m
     input_series:

@@ -98,6 +98,8 @@ class Event(msgspec.Struct, kw_only=True, omit_defaults=True):
     # Of a process alarm whose unit is in an area.
     area: str | None = None
     incident: str | None = None
+    # The incident's first unit by onset, as far as was known at this event.
+    first_seen_in: str | None = None
     # What an operator found the alarm to be. It stands until the alarm asks for attention again.
     verdict: Verdict | None = None
     # The fault that they said it was, until it next rises.

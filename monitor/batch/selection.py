@@ -27,7 +27,9 @@ class Selection(NamedTuple):
     set_aside: dict[str, str]
 
 
-def select_batches(table: Table, batch: str, phase: str | None, exclude: Sequence[str]) -> Selection:
+def select_batches(
+    table: Table, batch: str, phase: str | None, exclude: Sequence[str], include: Sequence[str] = ()
+) -> Selection:
     batch, phase = table.tags[table.columns([batch])[0]], phase and table.tags[table.columns([phase])[0]]
     rows = batch_rows(table.arranged([batch])[:, 0])
     if not rows or np.median([len(own) for own in rows]) < _MIN_SAMPLES:
@@ -35,7 +37,7 @@ def select_batches(table: Table, batch: str, phase: str | None, exclude: Sequenc
             f"{batch} does not name batches: few of its values last for {_MIN_SAMPLES} rows or more"
         )
     labels = [batch, *filter(None, [phase])]
-    columns, constants, set_aside = screen(table, exclude, labels, np.sort(np.concatenate(rows)))
+    columns, constants, set_aside = screen(table, exclude, labels, np.sort(np.concatenate(rows)), include)
     for at in [at for at in columns if _is_clock(table.values[:, at], rows)]:
         set_aside[table.tags[at]] = "it counts the samples of each batch"
         del columns[at]

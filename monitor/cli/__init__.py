@@ -12,7 +12,7 @@ import click
 from monitor.errors import InputError, PcamonError
 
 COMMANDS = {
-    "demo": "See it all work on a simulated reactor, with no set-up.",
+    "demo": "See it all work on a simulated plant, with no set-up.",
     "init": "Draft a plant's config from an export, with units by the names of the tags.",
     "train": "Fit a monitor on normal operation and set its limits.",
     "score": "Backtest files through the same engine as the daemon.",

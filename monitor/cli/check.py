@@ -38,6 +38,12 @@ def command(config: Path) -> None:
     for spec in specs:
         for reason in spec.faults.set_aside if spec.faults else ():
             click.echo(printable(f"warning: unit {spec.name}: {reason}"), err=True)
+    for name, unit in plan.config.units.items():
+        if name not in plan.specs:
+            note = (
+                f"area {unit.area} is not watched as a whole until `pcamon train --config` makes {unit.model}"
+            )
+            click.echo(printable(f"note: {note}"))
     click.echo(printable(f"{config} is valid"))
 
 

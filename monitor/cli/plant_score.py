@@ -10,6 +10,7 @@ import click
 import numpy as np
 
 from monitor.alarms.events import Event
+from monitor.batch.splitting import in_sequence
 from monitor.cli.backtest_summary import summarise
 from monitor.cli.labels import take_labels
 from monitor.cli.printing import print_json, print_table, printable
@@ -113,6 +114,10 @@ def _score(spec: UnitSpec, export: Table, known: Array | None, report: Path | No
         assert table.times is not None
         rows = _latest(table.times, export.times)
         known = None if known is None else known[_latest(export.times, table.times)]
+    elif spec.baseline.batch_tags:
+        table = in_sequence(replace(export, source_rows=rows), spec.baseline.settings.batch)
+        assert table.source_rows is not None
+        rows, known = np.argsort(table.source_rows), None if known is None else known[table.source_rows]
     result = backtest_unit(replace(spec, period=None), table)
     if report:
         from monitor.reports.backtest import backtest_page

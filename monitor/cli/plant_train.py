@@ -111,7 +111,7 @@ def _plan(
     planned: dict[str, Recipe] = {}
     for name, own in options.items():
         unit = config.units[name]
-        if name in shared and ("like" not in own or config.is_whole_area(name)):
+        if name in shared and "batch" not in own and ("like" not in own or config.is_whole_area(name)):
             own = {"confidence": shared[name]} | own
         try:
             recipes.own_reading(own, reading)

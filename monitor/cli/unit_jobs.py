@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from typing import TypeVar
@@ -25,7 +25,7 @@ _VALUES_PER_PROCESS = 2_000_000
 def run_jobs(
     doing: str, jobs: Mapping[str, Callable[[], T]], values: int, failures: dict[str, Exception]
 ) -> dict[str, T]:
-    """Each job must be picklable. They start in their order, so the longest should come first."""
+    """Each job must be picklable. The longest should come first."""
     results = {}
     console = Console(stderr=True)
     finished = _finished(jobs, min(_cores(), len(jobs), values // _VALUES_PER_PROCESS))
@@ -48,11 +48,14 @@ def _finished(jobs: Mapping[str, Callable[[], T]], processes: int) -> Iterator[t
     # The processes fill the cores already. They are spawned, since a fork would copy the reader's locks.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    pool = ProcessPoolExecutor(processes, get_context("spawn"))
+    pool = ProcessPoolExecutor(processes - 1, get_context("spawn"))
     try:
-        names: dict[Future[T], str] = {pool.submit(job): name for name, job in jobs.items()}
-        for future in as_completed(names):
-            yield names[future], future.result
+        # The pool works from the end and this process from the start, so the largest tables are not copied.
+        first, *rest = jobs
+        futures = {name: pool.submit(jobs[name]) for name in reversed(rest)}
+        yield first, jobs[first]
+        for name in rest:
+            yield name, jobs[name] if futures[name].cancel() else futures[name].result
     finally:
         pool.shutdown(cancel_futures=True)
 

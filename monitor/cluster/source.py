@@ -142,7 +142,7 @@ def _batch_of(unit: str, messages: list[_Received], intake: Intake) -> Batch:
         own: list[Any] = list(run)
         if is_payload:
             batch += _batch_of_payloads(unit, own, intake)
-        elif any(arrivals.begins or np.isnan(arrivals.times).any() for _, arrivals in own):
+        elif any(arrivals.begins or arrivals.names or np.isnan(arrivals.times).any() for _, arrivals in own):
             batch += [(unit, arrivals, stamp / 1e9) for stamp, arrivals in own]
         else:
             times, seqs, values = map(np.concatenate, zip(*(it[:3] for _, it in own), strict=True))

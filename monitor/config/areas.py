@@ -1,7 +1,6 @@
 """Areas: the units that share incidents, and the monitor that watches them together."""
 
 import dataclasses
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -27,11 +26,12 @@ class AreaConfig(ConfigSection):
 
 
 def members_by_area(units: Mapping[str, UnitConfig]) -> dict[str, list[str]]:
-    members = defaultdict(list)
+    """The units that are watched together. One of batches is not, since it has no steady level."""
+    members: dict[str, list[str]] = {}
     for name, unit in units.items():
         if unit.area is not None and name != whole_area_name(unit.area):
-            members[unit.area].append(name)
-    return dict(members)
+            members.setdefault(unit.area, []).extend([] if "batch" in unit.train else [name])
+    return members
 
 
 def whole_area_section(area: str, members: list[UnitConfig], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,6 +46,7 @@ def whole_area_section(area: str, members: list[UnitConfig], defaults: Mapping[s
 def load_whole_area(name: str, config: UnitConfig, members: list[UnitSpec]) -> UnitSpec:
     """It stops when any of its units does, and waits as long as the longest delay that was set for one."""
     spec = load_spec(name, config)
+    members = [member for member in members if not member.baseline.batch_tags]
     rule, running = spec.rule, spec.running
     if config.on_delay is None:
         rule = replace(rule, on_delay=_DELAY_FACTOR * rule.on_delay)

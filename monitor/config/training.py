@@ -107,6 +107,8 @@ def unit_recipe(unit: UnitConfig, options: Options, table: Table, alone: bool) -
         raise InputError("none of its `tags` is left: they are excluded, or hold no numbers")
     chosen.update(table.tags[at] for at in table.columns(_names(options.get("mode_tag"))))
     read = {table.tags[at] for at in table.columns(Running.parse(_names(options.get("running"))).tags)}
+    naming = [name for key in ("batch", "phase") for name in _names(options.get(key))]
+    chosen.update(table.tags[at] for at in table.columns(naming))
     read = (read | _FLAGS) - chosen
     return Recipe([it for it in table.tags if it in chosen], [it for it in table.tags if it in read], options)
 
@@ -140,7 +142,7 @@ def confidences(config: Config, members: Mapping[str, list[str]]) -> dict[str, f
     for area, names in members.items():
         if area in wholes:
             shares[wholes[area]] = _WHOLE_AREA_SHARE
-        shares |= dict.fromkeys(names, (1 - _WHOLE_AREA_SHARE * (area in wholes)) / len(names))
+        shares |= dict.fromkeys(names, (1 - _WHOLE_AREA_SHARE * (area in wholes)) / max(len(names), 1))
     return {name: min(round(1 - rate * share, 6), 0.999999) for name, share in shares.items()}
 
 

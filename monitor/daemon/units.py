@@ -131,10 +131,10 @@ class Units:
         if outcome.blocks:
             self._changed[unit.spec.name] = unit.state
             self._on_scored(unit, outcome)
-            if unit.spec.area in self._area_rows and not unit.spec.whole_area:
+            if (area := self._area_rows.get(unit.spec.area)) and unit.spec.name in area[1].units:
                 for block in outcome.blocks:
                     assert block.times is not None
-                    self._area_rows[unit.spec.area][1].add(unit.spec.name, block.times, block.values)
+                    area[1].add(unit.spec.name, block.times, block.values)
 
     def _failed(self, unit: Unit, error: Exception, now: Now) -> Outcome:
         self._throttle.warn("scoring", f"unit {unit.spec.name} could not be scored", exc_info=error)

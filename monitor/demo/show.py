@@ -1,4 +1,4 @@
-"""The demo: train, start the real daemon, feed it, break a sensor, and show the alarm."""
+"""The demo: train, start the real daemon, feed it, upset one unit, and show the incident."""
 
 import socket
 import subprocess
@@ -12,8 +12,9 @@ import numpy as np
 import yaml
 
 from monitor.alarms.events import Event
-from monitor.client import Publisher, Subscriber
-from monitor.demo.reactor import SENSORS, TAGS, Reactor
+from monitor.client import Api, Publisher, Subscriber
+from monitor.demo import reactor, tower
+from monitor.demo.tower import PLANT_SENSORS, PLANT_TAGS, Plant
 from monitor.errors import PcamonError
 from monitor.model import train
 from monitor.records import Table
@@ -21,59 +22,73 @@ from monitor.records import Table
 # The plant runs faster than life, and its samples carry the time on the wall.
 _PERIOD = 0.1
 _TRAINING_SAMPLES = 3000
-_FAULTY_TAG, _BIAS = "TI104", 0.8
+_UNITS = {"reactor": reactor.TAGS, "tower": tower.TAGS}
+_FOULING = 0.3
 # In samples.
 _LATEST_FAULT, _SHORTEST_FAULT, _TO_CLEAR = 70, 50, 80
 
 
 def run_demo(folder: Path, seconds: float, say: Callable[[str], None]) -> None:
-    reactor = Reactor(seed=1)
-    say(f"Simulating a jacketed reactor with {len(TAGS)} sensors and two control loops.")
+    plant = Plant(seed=1)
+    say(f"Simulating a jacketed reactor and the tower that cools its water, with {len(PLANT_TAGS)} sensors.")
     times = time.time() + _PERIOD * np.arange(-_TRAINING_SAMPLES, 0)
-    units = {tag: unit for tag, (_, unit, _) in SENSORS.items()}
-    model = train(Table(TAGS, reactor.run(_TRAINING_SAMPLES), times, units))
-    model.save(folder / "reactor.model")
-    limits = ", ".join(f"{name} {limit:.3g}" for name, limit in model.limits.items())
-    say(f"Trained on {_TRAINING_SAMPLES:,} normal samples. Limits: {limits}.")
+    units = {tag: unit for tag, (_, unit, _) in PLANT_SENSORS.items()}
+    normal = Table(PLANT_TAGS, plant.run(_TRAINING_SAMPLES), times, units)
+    for name, tags in _UNITS.items():
+        model = train(normal, include=tags)
+        model.save(folder / f"{name}.model")
+        limits = ", ".join(f"{statistic} {limit:.3g}" for statistic, limit in model.limits.items())
+        say(f"Trained the {name} on {_TRAINING_SAMPLES:,} normal samples. Limits: {limits}.")
 
     http, samples, alarms = _free_addresses(3)
     config = {
         "inputs": [{"kind": "zeromq", "bind": f"tcp://{samples}"}],
         "outputs": [{"kind": "zeromq", "bind": f"tcp://{alarms}"}],
         "http": {"listen": http},
-        "units": {"reactor": {"model": "reactor.model"}},
+        "units": {name: {"model": f"{name}.model", "area": "line1"} for name in _UNITS},
     }
     (folder / "pcamon.yaml").write_text(yaml.safe_dump(config))
     with (
         _daemon(folder),
-        Publisher(f"tcp://{samples}", "reactor", bind=False) as publisher,
+        Publisher(f"tcp://{samples}", bind=False) as publisher,
         Subscriber(f"tcp://{alarms}", http) as subscriber,
     ):
         say(f"The daemon is running. Status page: http://{http}/  Metrics: http://{http}/metrics")
-        _feed(reactor, publisher, subscriber, round(seconds / _PERIOD), say)
+        alarmed = False
+        for event in _feed(plant, publisher, subscriber, round(seconds / _PERIOD), say):
+            say(_describe(event))
+            if event.event == "raised" and event.incident:
+                alarmed = True
+                say(
+                    next(
+                        f"INCIDENT {it.id}: {it.message}"
+                        for it in Api(http).incidents()
+                        if it.id == event.incident
+                    )
+                )
+    if not alarmed:
+        raise PcamonError("the demo ended before an alarm rose; give it more --seconds")
 
 
 def _feed(
-    reactor: Reactor, publisher: Publisher, subscriber: Subscriber, count: int, say: Callable[[str], None]
-) -> None:
+    plant: Plant, publisher: Publisher, subscriber: Subscriber, count: int, say: Callable[[str], None]
+) -> Iterator[Event]:
     fault_at = min(count // 4, _LATEST_FAULT)
     repair_at = max(count - _TO_CLEAR, min(fault_at + _SHORTEST_FAULT, count * 3 // 4))
-    began, alarmed = time.time(), False
+    began = time.time()
     for sample in range(count):
         if sample == fault_at:
-            reactor.bias[_FAULTY_TAG] = _BIAS
-            say(f"Fault: {_FAULTY_TAG}, the {SENSORS[_FAULTY_TAG][0]}, now reads {_BIAS} °C too high.")
+            plant.reactor.fouling = _FOULING
+            say(
+                "Fault: TI104, the jacket temperature, starts to fall, since the reactor's jacket has fouled."
+            )
         if sample == repair_at:
-            reactor.bias[_FAULTY_TAG] = 0.0
-            say("The sensor is repaired.")
+            plant.reactor.fouling = 0.0
+            say("The jacket is cleaned.")
         due = began + sample * _PERIOD
-        publisher.send(dict(zip(TAGS, reactor.run(1)[0].tolist(), strict=True)), due)
+        publisher.send(dict(zip(PLANT_TAGS, plant.run(1)[0].tolist(), strict=True)), due)
         while event := subscriber.receive(due + _PERIOD - time.time()):
-            say(_describe(event))
-            alarmed |= event.event == "raised" and event.alarm == "process"
-    if not alarmed:
-        raise PcamonError("the demo ended before an alarm rose; give it more --seconds")
-    say("A fault that stood for a day would pass to a drift alarm, so that it could not hide the next one.")
+            yield event
 
 
 def _describe(event: Event) -> str:
@@ -83,7 +98,7 @@ def _describe(event: Event) -> str:
     for suspect in event.suspects:
         if suspect.share is not None:
             lines.append(
-                f"  {suspect.share:4.0%}  {suspect.tag} {SENSORS[suspect.tag][0]}: "
+                f"  {suspect.share:4.0%}  {suspect.tag} {PLANT_SENSORS[suspect.tag][0]}: "
                 f"{suspect.value:.4g} {suspect.units}, expected {suspect.expected:.4g}"
             )
     return "\n".join(lines)

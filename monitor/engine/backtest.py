@@ -159,7 +159,7 @@ def backtest(
 
 def backtest_unit(spec: UnitSpec, table: Table) -> Backtest:
     baseline = spec.baseline
-    needed = {*baseline.tags, *(spec.tags[column] for column in spec.running_columns)}
+    needed = {*baseline.tags, *baseline.batch_tags, *(spec.tags[column] for column in spec.running_columns)}
     values = table.arranged(spec.tags, optional=set(spec.tags) - needed)
     times = _clock(baseline, table.times, len(values))
     unit = Unit(spec, UnitState(), Now(0, 0))

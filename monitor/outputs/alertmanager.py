@@ -65,6 +65,8 @@ class Alertmanager(RetryingOutput):
         self._labels = {label: str(value) for label, value in config.labels.items()}
         # By unit and alarm. The loop's thread replaces it whole.
         self._latest: dict[tuple[str, str], Event] = {}
+        # By incident: its first unit, as its latest event has it.
+        self._first_seen: dict[str | None, str | None] = {}
         # By identity, as Alertmanager last took them.
         self._firing: dict[_Identity, _Alert] = {}
         self._resolved: dict[_Identity, _Alert] = {}
@@ -96,6 +98,8 @@ class Alertmanager(RetryingOutput):
         if resend:
             self._hold = min(longest_group_timer(self._their_config()), _MAX_HOLD) + _HOLD_MARGIN
         now, current = time.time(), self._latest
+        in_incidents = sorted((e for e in current.values() if e.incident), key=lambda event: event.id)
+        self._first_seen = {event.incident: event.first_seen_in for event in in_incidents}
         for entry in entries:
             if entry.event == "raised":
                 self._heard.pop(self._alert(entry, now, now).identity, None)
@@ -112,7 +116,9 @@ class Alertmanager(RetryingOutput):
             for alert in (*self._resolved.values(), *ended)
             if alert.identity not in firing and alert.ends_at.timestamp() > now - _RESOLVED_SENT_FOR
         }
-        changed = {(event.unit, event.alarm) for event in (*returned, *entries)}
+        grown = {entry.incident for entry in entries}
+        beside = [event for event in in_incidents if event.incident in grown]
+        changed = {(event.unit, event.alarm) for event in (*returned, *entries, *beside)}
         sent = [
             alert
             for identity, alert in (firing | resolved).items()
@@ -167,6 +173,9 @@ class Alertmanager(RetryingOutput):
             "state": event.state,
             "model": event.model,
         }
+        if event.area and event.incident:
+            labels |= {"area": event.area, "incident": event.incident}
+            annotations["first_seen_in"] = self._first_seen.get(event.incident) or event.first_seen_in or ""
         if event.severity:
             annotations["severity"] = event.severity
         if event.fault:

@@ -33,11 +33,14 @@ class _Member:
 
 
 class AreaRows:
-    """The first unit that is heard sets the clock. Each other gives its row that is nearest in time."""
+    """The slowest unit that is heard sets the clock. Each other gives its row that is nearest in time."""
 
     def __init__(self, area: UnitSpec, units: Mapping[str, UnitSpec]) -> None:
         self._width, self._reach = len(area.tags), (area.sampling_period or 0.0) / 2
-        self._members = {name: _Member(area.tags, spec.tags) for name, spec in units.items()}
+        slowest_first = sorted(units.values(), key=lambda spec: -(spec.sampling_period or 0))
+        self._members = {
+            it.name: _Member(area.tags, it.tags) for it in slowest_first if not it.baseline.batch_tags
+        }
         # The time of the last row given out.
         self._given = -np.inf
 

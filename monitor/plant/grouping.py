@@ -12,6 +12,8 @@ MIN_TAGS = 2
 
 # What follows an instrument's name, as in FIC101.PV.
 _ATTRIBUTE = re.compile(r"[./\\:_ -](?:PV|SP|OP|CV|MV|SV|CO|OUT|VAL|VALUE|MODE|F_CV)$", re.IGNORECASE)
+# An engineering unit, whose slash is no path's.
+_BRACKETS = re.compile(r"\s*[\[(][^\[(]*[\])]$")
 _PATH = re.compile(r"[/\\:|]+|(?<!\d)\.|\.(?!\d)")
 # ISA-5.1: the variable, a modifier, functions; then the loop, whose last two digits count within a unit.
 _LOOP = re.compile(r"[A-Z](?:[DFQ]?[ACEIKRSTVYZ]{1,3}[HL]{0,2})?[-_ ]?(\d+)\d\d(?:[-_]?[A-Z]|[-_]\d\d?)?")
@@ -47,7 +49,8 @@ def group_tags(tags: Sequence[str]) -> tuple[list[DraftUnit], list[str]]:
 
 def _place(tag: str) -> tuple[str, ...]:
     """From the site down to the unit. Empty where the name tells nothing."""
-    *folders, last = [part.strip() for part in _PATH.split(_ATTRIBUTE.sub("", tag)) if part.strip()] or [""]
+    bare = _ATTRIBUTE.sub("", _BRACKETS.sub("", tag))
+    *folders, last = [part.strip() for part in _PATH.split(bare) if part.strip()] or [""]
     if loop := _LOOP.fullmatch(last.upper()):
         own = f"{loop[1]}00"
     else:

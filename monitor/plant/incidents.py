@@ -97,6 +97,8 @@ class Incidents:
         for event in heapq.merge(*by_unit.values(), key=lambda event: event.time):
             event.area = self._specs[event.unit].area
             event.incident = self._follow(event, event.area) if event.area else None
+            parts = self._parts[event.area].get(event.incident or "") if event.area else None
+            event.first_seen_in = self._by_onset(parts)[0][0] if parts else None
 
     def listed(self, normal_too: bool = True) -> list[Incident]:
         """Oldest first."""
@@ -173,16 +175,21 @@ class Incidents:
                 for unit, part in known.pop(name).items():
                     self._states[unit].incidents.remove(part)
 
-    def _describe(self, name: str, parts: dict[str, IncidentPart]) -> Incident:
+    def _by_onset(self, parts: dict[str, IncidentPart]) -> list[tuple[str, IncidentPart]]:
         own = {unit: part for unit, part in parts.items() if not self._specs[unit].whole_area}
         # Of two that began on one sample, the stronger is nearer the source.
-        order = sorted((own or parts).items(), key=lambda it: (it[1].onset, it[1].raised, -it[1].ratio))
+        return sorted((own or parts).items(), key=lambda it: (it[1].onset, it[1].raised, -it[1].ratio))
+
+    def _describe(self, name: str, parts: dict[str, IncidentPart]) -> Incident:
+        order = self._by_onset(parts)
         units = [
             IncidentUnit(unit, to_datetime(it.onset), it.suspects, to_datetime(it.raised), it.cleared is None)
             for unit, it in order
         ]
-        message = f"first seen in {units[0].unit}" if own else f"seen only in {area_of(name)} as a whole"
-        if len(units) > 1:
+        message = f"first seen in {units[0].unit}"
+        if self._specs[units[0].unit].whole_area:
+            message = f"seen only in {area_of(name)} as a whole"
+        elif len(units) > 1:
             message += f", then in {name_some([each.unit for each in units[1:]])}"
         ends = [part.cleared for part in parts.values() if part.cleared is not None]
         active = len(ends) < len(parts)

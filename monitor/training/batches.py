@@ -19,7 +19,7 @@ def fit_batch_baseline(
     table: Table, settings: Settings, now: float, fingerprint: str
 ) -> tuple[Baseline, HeldOut]:
     assert settings.batch is not None
-    data = select_batches(table, settings.batch, settings.phase, settings.exclude)
+    data = select_batches(table, settings.batch, settings.phase, settings.exclude, settings.include)
     batches, false_rate = data.batches, 1 - settings.confidence
     if len(batches) < MIN_BATCHES:
         raise InputError(

@@ -8,7 +8,7 @@ from monitor.web.exposition import Exposition, label
 from monitor.web.views import CONDITIONS, Figures, Snapshot
 
 FAMILIES = {
-    "unit_info": "The unit's priority.",
+    "unit_info": "The unit's priority, and its area if it has one.",
     "unit_state": ", ".join(f"{code} {name}" for code, name in enumerate(CONDITIONS)) + ".",
     "unit_stopped": "1 while the unit is stopped, and its process alarm is suppressed by design.",
     "samples_total": "Samples scored.",
@@ -54,7 +54,8 @@ _FAULTY_TAGS_NAMED = 5
 
 def add_unit(page: Exposition, snapshot: Snapshot, figures: Figures) -> None:
     unit = label("unit", snapshot.spec.name)
-    page.add("unit_info", f"{unit},{label('priority', snapshot.spec.priority)}", 1)
+    area = f",{label('area', snapshot.spec.area)}" if snapshot.spec.area else ""
+    page.add("unit_info", f"{unit},{label('priority', snapshot.spec.priority)}{area}", 1)
     page.add("unit_state", unit, CONDITIONS.index(snapshot.condition))
     page.add("unit_stopped", unit, snapshot.stopped)
     for add in (_add_counts, _add_statistics, _add_alarms, _add_load, _add_model, _add_levels, _add_labs):

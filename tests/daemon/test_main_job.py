@@ -83,7 +83,8 @@ def test_a_renamed_tag_is_named_in_the_log(daemon):
     eventually(lambda: "has no value for FI103" in live.log)
 
 
-def test_the_demo_names_the_broken_sensor():
+def test_the_demo_shows_which_of_two_units_went_first():
     shown = pcamon("demo", "--seconds", 6).stdout
     assert shown.index("Fault: TI104") < shown.index("ALARM reactor process raised")
-    assert "higher than expected" in shown.partition("TI104 is ")[2]
+    assert shown.index("ALARM reactor process raised") < shown.index("ALARM tower process raised")
+    assert "first seen in reactor, then in tower" in shown

@@ -34,7 +34,7 @@ def test_every_panel_has_data_during_a_fault_and_adds_up_across_workers(
     live = daemon(
         units={UNIT: with_soft_sensor(tmp_path) | {"hand_over_after": "1h"}}, outputs=outputs
     ).start()
-    other = daemon(tmp_path / "other", units={"dryer": {"model": "reactor.model"}}).start()
+    other = daemon(tmp_path / "other", units={"dryer": {"model": "reactor.model", "area": "south"}}).start()
     config = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
     config["rule_files"] = [str(ROOT / "deploy/prometheus" / pattern) for pattern in config["rule_files"]]

@@ -4,12 +4,13 @@ import signal
 import time
 
 import pytest
+import yaml
 
 from monitor.outputs.alertmanager import longest_group_timer
 from testbed import plant
 from testbed.known_faults import HIGH, NOTES, rows, write_library
 from testbed.shifts import Shift
-from testbed.support import eventually
+from testbed.support import ROOT, eventually
 
 LABELS = {"alertname": "PcamonAlarm", "unit": "reactor", "alarm": "process", "priority": "medium"}
 
@@ -157,3 +158,16 @@ def test_a_change_of_priority_leaves_one_alert(start, alertmanager):
     assert live.reload()
     live.api.acknowledge("reactor", "process", "ann")
     eventually(lambda: [alert["labels"]["priority"] for alert in alertmanager.firing()] == ["urgent"])
+
+
+def test_an_incident_is_one_group_that_says_where_it_was_first_seen(daemon, alertmanager):
+    routes = yaml.safe_load((ROOT / "deploy/prometheus/alertmanager.yml").read_text())["route"]["routes"]
+    alertmanager.start(routes=[route for route in routes if "receiver" not in route])
+    units = {name: {"model": "reactor.model", "area": "north"} for name in ("feed", "reactor")}
+    live = daemon(units=units, outputs=[{"kind": "alertmanager", "url": alertmanager.url}]).start()
+    live.feed(plant.shift((50, {}), (30, plant.FAULT)), unit="reactor")
+    eventually(alertmanager.firing)
+    live.feed(plant.shift((40, {}), (40, plant.FAULT)), unit="feed")
+    page = eventually(lambda: next((it for it in alertmanager.pager.events if len(it["alerts"]) == 2), None))
+    assert page["groupLabels"] == {"area": "north", "incident": live.api.incidents()[0].id}
+    assert page["commonAnnotations"]["first_seen_in"] == "feed"

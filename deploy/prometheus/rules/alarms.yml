@@ -12,12 +12,12 @@ groups:
           unless on (unit, alarm) pcamon_alarm_state{state="shelved"}
 
       - record: unit_priority:pcamon_unit_info:max
-        expr: max by (unit, priority) (topk by (unit) (1, pcamon_unit_info))
+        expr: max by (unit, priority, area) (topk by (unit) (1, pcamon_unit_info))
 
       - alert: PcamonProcessAlarm
         expr: |
           unit_alarm:pcamon_alarm_due:count{alarm="process"}
-          * on (unit) group_left (priority) unit_priority:pcamon_unit_info:max
+          * on (unit) group_left (priority, area) unit_priority:pcamon_unit_info:max
         annotations:
           summary: "{{ $labels.unit }} has left its normal operation"
 

@@ -297,6 +297,8 @@ class Intake:
             it.numbers([cells[at] for at in share.places]) for it, share in zip(units, shares, strict=True)
         ]
         for pending, row in zip(units, rows, strict=True):
+            if message.batch is not msgspec.UNSET:
+                row = pending.with_batch(np.array([row]), message.batch)[0].tolist()
             pending.add(
                 pending.pack(*row), time, math.nan if message.seq is None else message.seq, message.begins
             )
