@@ -23,6 +23,7 @@ from matplotlib.transforms import Bbox
 from rich.cells import cell_len
 
 from monitor.records import Array
+from monitor.reports.names import short_names
 from monitor.reports.page import Chart, Page
 from monitor.reports.timeline import Timeline, in_zone, rows_after_gaps
 from monitor.stats.thinning import peaks, spread
@@ -32,6 +33,7 @@ GREEN, PURPLE = "#2e7d32", "#6a3fb5"
 _MAX_DOTS = 1500
 # In inches. Text stays readable where the first fills a sheet of A4, and the second half of one or a phone.
 _WIDE, _NARROW = 9.5, 4.6
+LANE = 0.36
 # In typographic points. Chinese needs the taller line.
 _FONT, LINE = 9.5, 14.0
 # By the step between ticks, from years to seconds; and for a tick that starts the next larger step.
@@ -121,6 +123,12 @@ class Drawing:
             return []
 
         self.fittings.append(fit_ticks)
+
+    def name_lanes(self, names: Sequence[str]) -> None:
+        """Lanes 0, 1, 2 and so on run from the top, `LANE` high. Each name stands over its lane."""
+        self.axes.set(yticks=[], ylim=(len(names) - 0.7, -0.8))
+        for lane, name in enumerate(short_names(names, 30)):
+            self.axes.text(0.005, lane - 0.28, name, transform=self.axes.get_yaxis_transform())
 
     def name_ticks(self, names: Sequence[str]) -> None:
         """Name the places 0, 1, 2 and so on along the chart: as many as there is room for."""

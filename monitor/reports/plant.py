@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from monitor.records import Mask, Table
 from monitor.reports.control_charts import stretches
-from monitor.reports.drawing import RED, drawing
+from monitor.reports.drawing import LANE, RED, drawing
 from monitor.reports.grid import Link
 from monitor.reports.page import Chart, Listing, Page, Section
 from monitor.reports.sheet import Sheet
@@ -47,11 +47,10 @@ def _lanes(timeline: Timeline, alarms: Mapping[str, Mask]) -> Chart:
     longest = set(sorted(alarms, key=lambda name: -alarms[name].sum())[:_MAX_LANES])
     names = [name for name in alarms if name in longest]
     caption = f"The {_MAX_LANES} units that were longest in alarm." if len(alarms) > _MAX_LANES else ""
-    with drawing("When each unit was in alarm", caption, wide=True, height=1 + 0.25 * len(names)) as drawn:
+    with drawing("When each unit was in alarm", caption, wide=True, height=1 + LANE * len(names)) as drawn:
         for lane, name in enumerate(names):
-            drawn.axes.broken_barh(stretches(timeline.x, alarms[name]), (lane - 0.35, 0.7), facecolor=RED)
-        drawn.axes.set_yticks(range(len(names)), names)
-        drawn.axes.set_ylim(len(names) - 0.5, -0.5)
+            drawn.axes.broken_barh(stretches(timeline.x, alarms[name]), (lane - 0.15, 0.3), facecolor=RED)
+        drawn.name_lanes(names)
         drawn.axes.set_xlim(timeline.x[0], timeline.x[-1])
         drawn.along(timeline)
     return drawn.chart

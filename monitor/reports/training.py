@@ -8,7 +8,7 @@ from monitor.baseline import Baseline
 from monitor.records import Array, Table
 from monitor.reports.component_charts import variance_charts
 from monitor.reports.control_charts import Shade, control_charts, shade
-from monitor.reports.drawing import BLUE, GREY, ORANGE, RED, drawing
+from monitor.reports.drawing import BLUE, GREY, LANE, ORANGE, RED, drawing
 from monitor.reports.model_summary import (
     model_headline,
     model_source,
@@ -18,7 +18,6 @@ from monitor.reports.model_summary import (
     summary_sheet,
     upsets_sheet,
 )
-from monitor.reports.names import short_names
 from monitor.reports.page import Chart, Listing, Page, Section, set_aside_listing
 from monitor.reports.periods import periods_listing
 from monitor.reports.sheet import Sheet
@@ -70,12 +69,11 @@ def _modes(training: Training, table: Table) -> Section:
     baseline, timeline = training.baseline, Timeline(table)
     names = baseline.detector.mode_names
     caption = "The rows that each mode was learned from. Of long data, evenly spread stretches are shown."
-    with drawing("Modes in time", caption, wide=True, height=1.2 + 0.25 * len(names)) as drawn:
+    with drawing("Modes in time", caption, wide=True, height=1 + LANE * len(names)) as drawn:
         for mode in range(len(names)):
             x = timeline.x[training.held_out.rows[training.modes == mode]]
             drawn.dots(x, np.full(len(x), float(mode)), color=BLUE)
-        drawn.axes.set_yticks(range(len(names)), short_names(names, 7))
-        drawn.axes.set(ylim=(-0.5, len(names) - 0.5))
+        drawn.name_lanes([f"mode {name}" for name in names])
         drawn.along(timeline)
     means = [monitor.means for monitor in baseline.monitors]
     parts: list[Chart | Listing] = [

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import monitor
 from monitor.engine.backtest import backtest
@@ -156,3 +157,45 @@ def test_a_rule_that_would_leave_nothing_for_q_is_not_said_to_have_been_met(tmp_
     rows = np.random.default_rng(0).normal(size=(500, 3))
     monitor.train(rows, tags=list("abc"), method="classic").report(tmp_path / "r.html")
     assert "Kept 2, the most that this method can use here" in (tmp_path / "r.html").read_text()
+
+
+def test_a_plants_overview_and_its_units(look, tmp_path):
+    units = ["一号常减压装置常压塔及其塔顶回流系统", "north_area_polymerisation_reactor_train_2"]
+    config = {"units": {name: {"model": f"{at}.model", "tags": ["*"]} for at, name in enumerate(units)}}
+    (tmp_path / "plant.yaml").write_text(yaml.safe_dump(config))
+    plant.write(tmp_path / "normal.csv", plant.shift((1000, {})))
+    plant.write(tmp_path / "week.csv", plant.shift((50, {}), (50, plant.FAULT), (100, {})), 2000)
+    pcamon("train", "normal.csv", "--config", "plant.yaml", cwd=tmp_path)
+    pcamon("score", "week.csv", "--config", "plant.yaml", "--report", "r.html", cwd=tmp_path)
+    headings, text = look(tmp_path / "r.html")
+    assert "When each unit was in alarm" in headings
+    assert all(words in text for words in [*units, "week.csv"])
+    own = [path.read_text() for path in tmp_path.glob("*/*.html")]
+    assert len(own) == 2
+    assert all("week.csv" in page and "--config plant.yaml" in page for page in own)
+
+
+def test_modes_with_long_names(look, tmp_path):
+    grades = np.repeat(["高密度聚乙烯注塑级专用料", "LLDPE film grade, high slip"] * 2, 300)
+    rows = plant.shift((1200, {})) + 5 * (grades == grades[0])[:, None]
+    plant.write(tmp_path / "in.csv", rows, grade=grades.tolist())
+    monitor.train(tmp_path / "in.csv", mode_tag="grade").report(tmp_path / "r.html")
+    headings, text = look(tmp_path / "r.html")
+    assert "Modes in time" in headings
+    assert grades[0] in text
+
+
+def test_batches_whose_rows_are_interleaved(look, tmp_path):
+    random, course = np.random.default_rng(0), np.linspace(0, 1, 40)[:, None] ** [1, 2, 0.5]
+    runs = [course * random.normal(10, 0.2) + 0.05 * random.normal(size=(40, 3)) for _ in range(32)]
+    runs[31][20:, 1] += 3
+    frame = pd.concat(
+        pd.DataFrame(run, columns=list("abc")).assign(lot=f"L{at}") for at, run in enumerate(runs)
+    )
+    model = monitor.train(frame[:1200], batch="lot")
+    scores = model.score(frame[1200:].sort_index(kind="stable"))
+    assert scores.tags[scores.contributions[-1].argmax()] == "b"
+    assert scores.suspects(-1)[0].expected == scores.expected[-1, scores.tags.index("b")]
+    for result, heading in [(model, "Summary"), (scores, "b")]:
+        result.report(tmp_path / "r.html")
+        assert heading in look(tmp_path / "r.html")[0]
