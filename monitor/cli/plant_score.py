@@ -66,8 +66,9 @@ def score_plant(
     table = read(data, export_reading(config, path, reading).with_text(*texts))
     table, known = take_labels(table, labels, [tag for spec in specs.values() for tag in spec.baseline.tags])
 
+    given = {"Data": name_some(data, 20), "Options": sources()["Options"]}
     jobs: dict[str, Callable[[], _Result]] = {
-        name: partial(_score, spec, table.narrowed(spec.tags), known, unit_report(report, name))
+        name: partial(_score, spec, table.narrowed(spec.tags), known, unit_report(report, name), given)
         for name, spec in sorted(specs.items(), key=lambda each: -len(each[1].tags))
     }
     done = run_jobs("Scoring", jobs, len(table.values) * sum(len(it.tags) for it in specs.values()), failures)
@@ -89,7 +90,7 @@ def score_plant(
         page = backtest_overview(
             table, *sheets, alarms, {name: report_link(report, name) for name in results}
         )
-        page.write(report, {"Data": name_some(data, 20), "Options": sources()["Options"]})
+        page.write(report, given)
     if as_json:
         print_json(
             {
@@ -107,7 +108,9 @@ def score_plant(
     raise_failures(failures, len(names))
 
 
-def _score(spec: UnitSpec, export: Table, known: Array | None, report: Path | None) -> _Result:
+def _score(
+    spec: UnitSpec, export: Table, known: Array | None, report: Path | None, given: dict[str, str]
+) -> _Result:
     table, rows = export, np.arange(len(export.values))
     if spec.period and export.times is not None:
         table = select(export, ReadOptions(period=spec.period, max_age=spec.max_age))
@@ -122,7 +125,7 @@ def _score(spec: UnitSpec, export: Table, known: Array | None, report: Path | No
     if report:
         from monitor.reports.backtest import backtest_page
 
-        backtest_page(result, table, known).write(report, {"Unit": spec.name})
+        backtest_page(result, table, known).write(report, {"Unit": spec.name, **given})
     summary = {
         "model": spec.model_id,
         **summarise(result, None if known is None else result.detection(known)),

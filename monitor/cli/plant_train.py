@@ -61,6 +61,7 @@ def train_plant(
             reading,
             config.units[name].model,
             unit_report(report, name),
+            {"Unit": name, **sources()},
         )
         for name, recipe in sorted(planned.items(), key=lambda each: -len(each[1].tags))
     }
@@ -127,7 +128,14 @@ def _plan(
     return planned
 
 
-def _train(table: Table, recipe: Recipe, reading: ReadOptions, model: Path, report: Path | None) -> Baseline:
+def _train(
+    table: Table,
+    recipe: Recipe,
+    reading: ReadOptions,
+    model: Path,
+    report: Path | None,
+    given: dict[str, str],
+) -> Baseline:
     table = select(table, recipes.own_reading(recipe.options, reading))
     options = recipes.fit_options(recipe.options)
     table, settings = prepare_training(table, recipe.options.get("like"), options)
@@ -138,7 +146,7 @@ def _train(table: Table, recipe: Recipe, reading: ReadOptions, model: Path, repo
         from monitor.reports.training import training_page
         from monitor.reports.training_view import view_of
 
-        training_page(training.baseline, view_of(training, table)).write(report, {"Unit": report.stem})
+        training_page(training.baseline, view_of(training, table)).write(report, given)
     return training.baseline
 
 

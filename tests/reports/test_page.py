@@ -165,14 +165,28 @@ def test_a_plants_overview_and_its_units(look, tmp_path):
     (tmp_path / "plant.yaml").write_text(yaml.safe_dump(config))
     plant.write(tmp_path / "normal.csv", plant.shift((1000, {})))
     plant.write(tmp_path / "week.csv", plant.shift((50, {}), (50, plant.FAULT), (100, {})), 2000)
-    pcamon("train", "normal.csv", "--config", "plant.yaml", cwd=tmp_path)
-    pcamon("score", "week.csv", "--config", "plant.yaml", "--report", "r.html", cwd=tmp_path)
+    pcamon("train", "normal.csv", "--config", "plant.yaml", "--report", "t.html", cwd=tmp_path)
+    trained = list(tmp_path.glob("*/*.html"))
+    assert ["normal.csv" in path.read_text() for path in trained] == [True, True]
+    pcamon(
+        "score",
+        "week.csv",
+        "--config",
+        "plant.yaml",
+        "--timezone",
+        "Asia/Tokyo",
+        "--report",
+        "r.html",
+        cwd=tmp_path,
+    )
     headings, text = look(tmp_path / "r.html")
     assert "When each unit was in alarm" in headings
     assert all(words in text for words in [*units, "week.csv"])
-    own = [path.read_text() for path in tmp_path.glob("*/*.html")]
+    own = [path.read_text() for path in tmp_path.glob("*/*.html") if path not in trained]
     assert len(own) == 2
-    assert all("week.csv" in page and "--config plant.yaml" in page for page in own)
+    assert all(
+        words in page for page in own for words in ["week.csv", "--config plant.yaml", "time (Asia/Tokyo)"]
+    )
 
 
 def test_modes_with_long_names(look, tmp_path):
