@@ -122,7 +122,7 @@ class Recording:
                     yield read_file(path).between(start, end)
             except FileNotFoundError:
                 continue
-            except TableError as error:
+            except (TableError, OSError) as error:
                 log.warning("%s; the history goes without it", error)
         yield from (block.between(start, end) for block in blocks_of(newest))
 

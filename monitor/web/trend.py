@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from flask import Blueprint, Response, abort, request
 
+from monitor.baseline import Baseline
 from monitor.engine.spec import NOMINAL_PERIOD, UnitSpec
-from monitor.engine.trends import expected_again, expected_apart
+from monitor.engine.trends import expected_again, expected_apart, lead_in, scoring_again
 from monitor.errors import InputError
 from monitor.outputs.recording import Recorder
 from monitor.preprocess.gaps import after_gaps
@@ -23,8 +24,8 @@ MAX_WHOLE = 2000
 _MIN_BUCKETS = 50
 # A long span is thinned in parts of this size as it is read, so that it needs little memory.
 _PART_BYTES = 8_000_000
-# Samples before a span, from which the model gets its memory back.
-_LEAD_IN = 1000
+# A row of a batch says nothing apart from its batch, so up to this many are scored again.
+_MAX_BATCH_ROWS = 200_000
 
 
 class UnitHistory:
@@ -63,7 +64,7 @@ class UnitHistory:
         known = list(dict.fromkeys([*rows.tags, *(self._spec.tags if self._spec else asked)]))
         tags = [known[at] for at in TagIndex(known).columns(asked)]
         values = arranged(rows.values, rows.tags, tags)
-        expected = self._expected(rows, tags, whole=count <= MAX_WHOLE) if tags else values
+        expected = self._expected(rows, tags, count) if tags else values
         names = rows.statistic_names or (self._spec.baseline.detector.statistics if self._spec else ())
         statistics, limits = (
             arranged(it, rows.statistic_names, names) for it in (rows.statistics, rows.limits)
@@ -91,28 +92,39 @@ class UnitHistory:
         if held:
             yield joined(held), is_first
 
-    def _expected(self, rows: RecordedBlock, tags: list[str], whole: bool) -> Array:
-        count = len(rows.times)
-        if whole and count:
-            first = rows.times[0]
-            lead_in = self.rows(first - _LEAD_IN * (self._period or NOMINAL_PERIOD), first)
-            rows = joined([lead_in.take(slice(-_LEAD_IN, None)), rows])
+    def _expected(self, rows: RecordedBlock, tags: list[str], count: int) -> Array:
+        """`count` is how many rows there were before thinning."""
         expected = np.full((len(rows.times), len(tags)), np.nan)
         scored = ~np.isnan(rows.statistics).all(axis=1)
         for model_id in np.unique(rows.models[scored]).tolist():
             if (baseline := self._model(model_id)) is None:
                 continue
-            own = (rows.models == model_id) & (~rows.stopped if whole else scored)
-            values = arranged(rows.values[own], rows.tags, baseline.tags)
-            if whole:
-                found = expected_again(baseline, values, rows.times[own], int(own[:-count].sum()))
+            own = rows.take(chosen := scored & (rows.models == model_id))
+            if count <= (_MAX_BATCH_ROWS if baseline.batch_tags else MAX_WHOLE):
+                found = self._scored_again(baseline, model_id, own.times)
+            elif baseline.batch_tags:
+                continue
             else:
                 # As in a report: the few tags that are shown are the suspects, where a row is over a limit.
                 shown = np.isin(baseline.tags, tags if 2 * len(tags) < len(baseline.tags) else [])
-                exceeded = (rows.statistics[own] > rows.limits[own]).any(axis=1)
-                found = expected_apart(baseline, values, np.outer(exceeded, shown))
-            expected[own] = arranged(found, baseline.tags, tags)
-        return expected[len(expected) - count :]
+                suspected = np.outer((own.statistics > own.limits).any(axis=1), shown)
+                found = expected_apart(baseline, arranged(own.values, own.tags, baseline.tags), suspected)
+            expected[chosen] = arranged(found, baseline.tags, tags)
+        return expected
+
+    def _scored_again(self, baseline: Baseline, model_id: str, times: Array) -> Array:
+        spec, earlier = scoring_again(baseline), lead_in(baseline)
+        period = self._period or NOMINAL_PERIOD
+        rows = self.rows(times[0] - earlier * period, np.nextafter(times[-1], np.inf))
+        rows = rows.take(slice(max(int(rows.times.searchsorted(times[0])) - earlier, 0), None))
+        # The rows between batches tell where each begins.
+        rows = rows.take((rows.models == model_id) & (~rows.stopped | bool(baseline.batch_tags)))
+        expected = np.full((len(times), len(baseline.tags)), np.nan)
+        # Retention may have taken some since they were first read.
+        if (wanted := np.isin(rows.times, times)).any():
+            values = arranged(rows.values, rows.tags, spec.tags)
+            expected[np.isin(times, rows.times)] = expected_again(spec, values, rows.times, wanted)
+        return expected
 
 
 def _thinned(rows: RecordedBlock, asked: list[str], share: float = 1) -> RecordedBlock:

@@ -84,3 +84,11 @@ def test_the_board_follows_a_simple_reference(steps):
                 (board.acknowledge if step == "ack" else board.unshelve)("process", "shift A", None, now)
         assert (board.latest["process"].state if board.latest else "normal") == reference.state
         assert board.is_active("process") == reference.active
+
+
+def test_a_verdict_lapses_when_other_tags_go_wrong():
+    board = Board("reactor", "m", {}, {"process": "medium"})
+    board.apply(Finding("process", True, 10.0, "TI104"))
+    board.acknowledge("process", "shift A", None, 20.0, "false")
+    assert board.apply(Finding("process", True, 30.0, "TI104 still")).verdict == "false"
+    assert board.apply(Finding("process", True, 40.0, "AI101 too", worse=True)).verdict is None

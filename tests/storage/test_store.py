@@ -12,6 +12,7 @@ from monitor.codec import encode
 from monitor.config.nats import NatsInput, NatsOutput
 from monitor.engine.state import UnitState
 from monitor.storage.journal import Journal
+from monitor.storage.store import EventFilter
 from monitor.times import to_datetime
 from testbed import plant
 from testbed.nats_servers import Servers
@@ -158,3 +159,15 @@ def test_an_output_goes_on_from_its_cursor_after_a_clean_stop(start):
     first.close()
     store = start("a").store
     assert decoded(store.undelivered("pager", store.cursor("pager"), 10)) == published[1:]
+
+
+def test_events_are_filtered_by_time_and_kind_before_the_limit(start):
+    loop = start("a")
+    given = [loop.event("a", alarm) for alarm in ("process", "soft_sensor:Kappa", "sensor", "process")]
+    for minute, event in enumerate(given):
+        event.time = to_datetime(plant.START + 60 * minute)
+    loop.commit(*given)
+    middle = EventFilter(plant.START + 60, plant.START + 180)
+    assert decoded(loop.store.events(0, 10, only=middle)) == given[1:3]
+    assert decoded(loop.store.events(0, 1, "a", True, middle)) == given[2:3]
+    assert decoded(loop.store.events(0, 1, only=EventFilter(kinds=("soft_sensor",)))) == given[1:2]

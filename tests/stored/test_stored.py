@@ -51,6 +51,8 @@ def test_a_journal_gives_its_history_and_goes_on(daemon):
     live.stop()
     live.start().feed(CALM[2:], 37)
     assert live.story() == [("process", word) for word in ("raised", "acknowledged", "cleared")]
+    raised = live.api.events()[0]
+    assert live.api.events(start=raised.time, end=raised.time.timestamp() + 1, kinds=["process"]) == [raised]
 
 
 def test_a_checkpoint_gives_its_alarm_and_goes_on(daemon, tmp_path):

@@ -1,15 +1,20 @@
 """A unit's history, through the real daemon."""
 
 import signal
+from contextlib import closing
 
 import numpy as np
 import pytest
 
+import monitor
+from monitor.client import Publisher
+from monitor.demo import batch_reactor
 from monitor.demo.reactor import TAGS
 from monitor.errors import InputError
 from monitor.tables import read_table
 from monitor.times import format_time
 from testbed import plant
+from testbed.nats_servers import Servers
 from testbed.support import eventually
 
 ROWS = plant.shift((100, {}), (40, plant.FAULT), (10, {"FI103": np.nan}))
@@ -83,3 +88,32 @@ def test_a_recording_output_is_its_units_history_and_bad_questions_are_refused(d
     with pytest.raises(InputError, match="no history is kept"):
         live.api.trend("other")
     assert [path.name for path in (live.folder / "state/history").iterdir()] == ["other"]
+
+
+def test_a_span_that_begins_in_mid_batch_has_the_batchs_expected_values(daemon):
+    random, live = np.random.default_rng(1), daemon()
+    good = batch_reactor.stack(batch_reactor.run_batch(random) for _ in range(25))
+    model = monitor.train(good.values, good.tags, batch="batch", phase="phase")
+    model.save(live.folder / "reactor.model")
+    run = batch_reactor.stack([batch_reactor.run_batch(random)], 99)
+    times = plant.times(len(run.values))
+    live.start()
+    for time, row, phase in zip(
+        times.tolist(), run.values[:, 2:].tolist(), run.values[:, 1].tolist(), strict=True
+    ):
+        values = dict(zip(batch_reactor.TAGS, row, strict=True), phase=run.texts["phase"][phase])
+        live.send({"unit": "reactor", "time": time, "batch": "B099", "values": values})
+    live.wait_for_samples(len(times))
+    trend = live.api.trend("reactor", ["TI201"], times[30])["tags"]["TI201"]
+    np.testing.assert_allclose(trend["expected"], model.score(run.values, run.tags).expected[30:, 1])
+
+
+def test_a_worker_keeps_the_history_of_its_own_units(daemon, tmp_path):
+    with closing(Servers(tmp_path / "nats")) as servers:
+        live = daemon(inputs=[{"kind": "nats", "url": servers.url}]).start()
+        with Publisher(servers.url) as publisher:
+            for time, row in zip(TIMES[:20].tolist(), ROWS.tolist(), strict=False):
+                publisher.send("reactor", dict(zip(TAGS, row, strict=True)), time)
+        live.wait_for_samples(20)
+        assert live.api.trend("reactor")["time"] == TIMES[:20].tolist()
+        live.stop()
