@@ -145,8 +145,11 @@ class Recorder(Output):
             unwritten = waiting.models.get(model_id) if waiting else None
         return unwritten or self.recording(unit).model(model_id)
 
-    def progress(self, now: Now) -> DeliveryProgress:
+    def progress(self, now: Now) -> DeliveryProgress | None:
         overdue = max(now.steady - self._written_at - self._write_every, 0)
+        # Nobody configured the history as an output, so it is listed among them only while it is in trouble.
+        if self._is_history and not self._problem and overdue < _MAX_WAIT:
+            return None
         return DeliveryProgress(self.name, 0, self._failures, self._problem, overdue, {})
 
     def close(self) -> None:

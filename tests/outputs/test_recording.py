@@ -43,3 +43,14 @@ def test_rows_wait_while_the_folder_cannot_be_written_and_scoring_goes_on(daemon
     (live.folder / "recordings").unlink()
     live.stop()
     assert len(read_table(recorded(live)).values) == len(ROWS)
+
+
+def test_a_history_that_cannot_be_written_is_reported_and_still_gives_trends(daemon):
+    live = daemon(history={"folder": "blocked", "write_every": "100ms"})
+    (live.folder / "blocked").write_text("in the way")
+    live.start().feed(ROWS)
+    eventually(lambda: live.metric("pcamon_output_healthy", output="history") == 0)
+    assert live.api.trend("reactor")["samples"] == len(ROWS)
+    (live.folder / "blocked").unlink()
+    eventually(lambda: live.metric("pcamon_output_healthy") is None)
+    assert len(read_table([live.folder / "blocked/reactor"]).values) == len(ROWS)

@@ -36,6 +36,7 @@ def test_a_troubled_unit_with_an_awkward_name_passes_promtool(daemon, receiver, 
     found = series(live)
     of_a_unit = {f"pcamon_{family}" for family in FAMILIES if not family.startswith("incident")}
     assert of_a_unit - {s.name for s in found} == {
+        "pcamon_fault_similarity_ratio",
         "pcamon_mode",
         "pcamon_tag_level_offset",
     }

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import monitor
-from monitor.client import Publisher
+from monitor.client.nats import NatsPublisher
+from monitor.config.nats import NatsServers
 from monitor.demo import batch_reactor
 from monitor.demo.reactor import TAGS
 from monitor.errors import InputError
@@ -105,15 +106,15 @@ def test_a_span_that_begins_in_mid_batch_has_the_batchs_expected_values(daemon):
         live.send({"unit": "reactor", "time": time, "batch": "B099", "values": values})
     live.wait_for_samples(len(times))
     trend = live.api.trend("reactor", ["TI201"], times[30])["tags"]["TI201"]
-    np.testing.assert_allclose(trend["expected"], model.score(run.values, run.tags).expected[30:, 1])
+    np.testing.assert_allclose(trend["expected"], model.score(run.values).expected[30:, 1])
 
 
 def test_a_worker_keeps_the_history_of_its_own_units(daemon, tmp_path):
     with closing(Servers(tmp_path / "nats")) as servers:
         live = daemon(inputs=[{"kind": "nats", "url": servers.url}]).start()
-        with Publisher(servers.url) as publisher:
+        with NatsPublisher(NatsServers(url=servers.url), "reactor") as publisher:
             for time, row in zip(TIMES[:20].tolist(), ROWS.tolist(), strict=False):
-                publisher.send("reactor", dict(zip(TAGS, row, strict=True)), time)
+                publisher.send(dict(zip(TAGS, row, strict=True)), time)
         live.wait_for_samples(20)
         assert live.api.trend("reactor")["time"] == TIMES[:20].tolist()
         live.stop()
