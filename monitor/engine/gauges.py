@@ -12,7 +12,6 @@ from monitor.records import Array
 
 # Longer than any usual scrape interval, so that a spike shows in at least one scrape.
 PEAK_SECONDS = 120.0
-TREND_POINTS = 300
 
 
 @dataclass(slots=True)
@@ -70,7 +69,7 @@ class Gauges:
         self._latest: Latest | None = None
         self._unread: tuple[ScoredBlock, float] | None = None
         self._open_peak: Array | None = None
-        self._trend = np.empty((0, 1 + statistics))
+        self._recent = np.empty((0, 1 + statistics))
 
     def note(self, block: ScoredBlock, time: float) -> None:
         counts = self.counts
@@ -84,9 +83,9 @@ class Gauges:
         self._unread = block, time
 
     def close_point(self, now: float) -> None:
-        """End the trend's current point, and let go of the last block's arrays."""
+        """End the current tick's peak, and let go of the last block's arrays."""
         if self._open_peak is not None:
-            self._trend = self.trend(now)[-TREND_POINTS:]
+            self._recent = self._points(now)
             self._open_peak = None
             self.latest()
 
@@ -95,14 +94,14 @@ class Gauges:
             self._latest, self._unread = Latest.of(*self._unread), None
         return self._latest
 
-    def trend(self, now: float) -> Array:
-        """A row per tick that had samples: the wall time, then each statistic's peak over its limit."""
-        if self._open_peak is None:
-            return self._trend
-        return np.concatenate([self._trend, [[now, *self._open_peak.tolist()]]])
-
     def peaks(self, now: float) -> Array:
         """Each statistic's highest ratio to its limit of late; NaN where there was no sample."""
-        trend = self.trend(now)
-        peaks: Array = np.fmax.reduce(trend[trend[:, 0] > now - PEAK_SECONDS, 1:], initial=np.nan)
+        peaks: Array = np.fmax.reduce(self._points(now)[:, 1:], initial=np.nan)
         return peaks
+
+    def _points(self, now: float) -> Array:
+        """A row per recent tick that had samples: the wall time, then each statistic's peak ratio."""
+        recent: Array = self._recent[np.abs(self._recent[:, 0] - now) < PEAK_SECONDS]
+        if self._open_peak is None:
+            return recent
+        return np.concatenate([recent, [[now, *self._open_peak.tolist()]]])

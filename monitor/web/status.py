@@ -1,6 +1,7 @@
 """The status page, and what it polls. Units are ranked and cut short here, so the answer stays small."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, get_args
 
 import msgspec
@@ -47,7 +48,8 @@ class _Seen(NamedTuple):
         lasts = max(spec.no_data_after, GAP_PERIODS * (spec.sampling_period or 0))
         silent = blind or any(alarm.alarm == "no_data" and alarm.active for alarm in snapshot.alarms)
         stale = last is not None and (silent or abs(now.wall - last) > lasts)
-        conditions = [snapshot.condition, "stale"] if stale else [snapshot.condition]
+        aged = "stale" if blind or snapshot.news_expected else "waiting"
+        conditions = [snapshot.condition, aged] if stale else [snapshot.condition]
         return cls(snapshot, stale, max(conditions, key=_CONDITIONS.index))
 
     @property
@@ -82,8 +84,11 @@ def _status(service: Service, query: _Query) -> dict[str, Any]:
     blind = not any(health.inputs.values())
     units = [_Seen.of(snapshot, now, blind) for snapshot in snapshots]
     find = query.find.strip().casefold()
-    found = sorted((it for it in units if find in it.name.casefold()), key=lambda it: _rank(it, find))
-    alarms = sorted(((a, it) for it in found for a in it.snapshot.alarms), key=lambda it: _alarm_rank(it[0]))
+    by_id = {it.id: it for it in incidents}
+    found = sorted((it for it in units if find in it.name.casefold()), key=lambda it: _rank(it, find, by_id))
+    alarms = sorted(
+        ((a, it) for it in found for a in it.snapshot.alarms), key=lambda it: _alarm_rank(it[0], by_id)
+    )
     incidents = [it for it in incidents if _mentions(it, find)]
     incidents.sort(key=lambda it: (it.state not in UNACKNOWLEDGED, not it.active, -it.since.timestamp()))
     waiting = [a for it in units for a in it.snapshot.alarms if a.state in UNACKNOWLEDGED]
@@ -123,20 +128,24 @@ def _mentions(incident: Incident, find: str) -> bool:
     return any(find in name.casefold() for name in [incident.area, *(it.unit for it in incident.units)])
 
 
-def _rank(unit: _Seen, find: str) -> tuple[Any, ...]:
+def _rank(unit: _Seen, find: str, incidents: Mapping[str, Incident]) -> tuple[Any, ...]:
     """Not by the statistics, or the rows would never hold still."""
-    worst_alarm = min(map(_alarm_rank, unit.snapshot.alarms), default=())
+    worst_alarm = min((_alarm_rank(alarm, incidents) for alarm in unit.snapshot.alarms), default=())
     return unit.name.casefold() != find, -_CONDITIONS.index(unit.condition), worst_alarm, unit.name
 
 
-def _alarm_rank(alarm: Event) -> tuple[Any, ...]:
+def _alarm_rank(alarm: Event, incidents: Mapping[str, Incident]) -> tuple[Any, ...]:
+    """The newest leads, but an incident's alarms go by onset, or its last unit gets the blame."""
+    incident = incidents.get(alarm.incident or "")
+    order = [it.unit for it in incident.units] if incident else []
     return (
         alarm.state == "shelved",
         alarm.state not in UNACKNOWLEDGED,
         not alarm.active,
         -_PRIORITIES.index(alarm.priority),
         -CONDITIONS.index(condition_of(alarm)),
-        -(alarm.since or alarm.time).timestamp(),
+        -(incident.since if incident else alarm.since or alarm.time).timestamp(),
+        order.index(alarm.unit) if alarm.unit in order else len(order),
     )
 
 

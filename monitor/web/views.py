@@ -39,6 +39,8 @@ class Snapshot(NamedTuple):
     stopped: bool
     # Of the last sample, which may be from before a restart.
     last_time: float | None
+    # False between batches.
+    news_expected: bool
     # The tags whose new levels a person has taken as normal.
     accepted: list[Suspect] | None
 
@@ -54,6 +56,7 @@ class Snapshot(NamedTuple):
             unit.alarms(),
             state.stopped,
             time if math.isfinite(time) else None,
+            unit.reception.news_expected,
             accepted.suspects if accepted else None,
         )
 

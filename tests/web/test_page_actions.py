@@ -135,6 +135,8 @@ def test_an_incident_lists_its_units_by_onset_and_takes_one_acknowledgement(daem
         expect(incident.locator("td:first-child")).to_have_text(["1. feed", "2. reactor", "3. a-column"])
         expect(incident.locator("td:nth-child(2)")).to_have_text(["first", "5 min later", "10 min later"])
         expect(incident).to_contain_text("First seen in feed")
+        for names in ("#alarms h3 a", "#units a"):
+            expect(page.locator(names)).to_have_text(["feed", "reactor", "a-column"])
 
         incident.get_by_role("link", name="Trend").click()
         expect(page.locator("#charts h3")).to_have_text(["1. feed", "2. reactor", "3. a-column"])

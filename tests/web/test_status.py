@@ -2,10 +2,12 @@
 
 import signal
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import monitor
+from monitor.demo import batch_reactor
 from monitor.demo.reactor import TAGS
 from testbed import plant
 from testbed.fleet import Fleet
@@ -96,6 +98,28 @@ def test_old_samples_and_silent_units_are_never_shown_as_current(daemon, tmp_pat
         expect(card(page).locator("th").first).to_have_text("At the alarm")
         expect(page.locator("#unit")).to_contain_text("These values are not current")
         expect(page.locator("#unit dd", has_text="95%")).to_contain_text("as of")
+
+
+def test_silence_is_old_data_within_a_batch_and_only_a_wait_after_it(daemon, tmp_path):
+    random = np.random.default_rng(1)
+    *good, run = (batch_reactor.run_batch(random) for _ in range(21))
+    monitor.train(batch_reactor.stack(good), batch="batch", phase="phase").save(tmp_path / "batch.model")
+    live = daemon(units={"kettle": UNIT | {"model": "batch.model"}}).start()
+    tags, times = ["phase", *batch_reactor.TAGS], plant.times(len(run.values))
+    samples = [
+        {"time": time, "batch": "B1", "values": dict(zip(tags, [phase, *row], strict=True))}
+        for time, phase, row in zip(times.tolist(), run.phases, run.values.tolist(), strict=True)
+    ]
+
+    def condition():
+        (unit,) = live.http("GET", "/api/status").json()["units"]
+        return unit["stale"] and unit["condition"]
+
+    live.send(*samples)
+    live.wait_for_samples(len(samples), "kettle")
+    assert condition() == "stale"
+    live.send(samples[-1] | {"time": samples[-1]["time"] + 60, "batch": None})
+    eventually(lambda: condition() == "waiting")
 
 
 @pytest.fixture

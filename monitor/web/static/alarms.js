@@ -82,7 +82,7 @@ function stateOf({ state, by, reason, until, verdict, named_fault }) {
 // `present` is there only while the last sample speaks for the present.
 function suspects(event, present) {
   if (present?.length === 0) return quiet("The last sample has no suspect. The alarm clears once that has lasted.");
-  const list = (present ?? event.suspects).slice(0, MAX_SUSPECTS);
+  const list = (present?.toSorted((a, b) => b.share - a.share) ?? event.suspects).slice(0, MAX_SUSPECTS);
   if (!list.length) return null;
   const shares = list.some(({ share }) => share != null);
   const rows = list.map(({ tag, value, expected, units, share }) =>

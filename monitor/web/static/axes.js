@@ -37,11 +37,12 @@ export function linearScale(values) {
 // For multiples of a limit, on a log scale that always holds the limit.
 export function ratioScale(ratios) {
   const power = (ratio) => Math.log10(Math.max(ratio, LOWEST_RATIO));
-  const [low, high] = extent([0.3, 3, ...ratios]).map(power);
+  const [least, most] = extent([0.3, 3, ...ratios]).map(power);
+  const [low, high] = [least - 0.05 * (most - least), most + 0.08 * (most - least)];
   const label = (n) => (n === 0 ? "limit" : n > 3 ? `1e${n}×` : `${number(10 ** n)}×`);
   return {
     at: (ratio) => (power(ratio) - low) / (high - low),
-    ticks: multiples(Math.ceil((high - low) / 4), low, high).map((n) => ({ value: 10 ** n, label: label(n), limit: !n })),
+    ticks: multiples(Math.ceil((most - least) / 4), low, high).map((n) => ({ value: 10 ** n, label: label(n), limit: !n })),
   };
 }
 

@@ -25,7 +25,7 @@ export function followTrend({ unit, now }) {
   if (!unit) return void (wanted = loaded = null);
   const view = currentView();
   const [first, ...others] = view.units;
-  const tags = first?.tags ?? tagsOf(unit.alarms.flatMap(({ suspects }) => suspects));
+  const tags = first?.tags ?? tagsOf([...unit.alarms.flatMap(({ suspects }) => suspects), ...(unit.accepted ?? [])]);
   const units = [{ name: unit.name, tags }, ...others];
   const news = JSON.stringify([Math.min(unit.last, view.to ?? Infinity), unit.alarms.map(({ time, state }) => [time, state])]);
   wanted = { view, units, unit, ...spanOf(view, unit, now), news, key: link({ ...view, units }) };
