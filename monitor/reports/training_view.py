@@ -12,6 +12,7 @@ from monitor.training import Training
 
 _MAX_UPSETS = 6
 _MIN_AROUND = 100
+_ROWS_AT_ONCE = 1024
 
 
 class UpsetTrend(NamedTuple):
@@ -35,9 +36,14 @@ class TrainingView:
 def view_of(training: Training, table: Table) -> TrainingView:
     baseline, count = training.baseline, len(table.values)
     rows = training.held_out.rows[training.modes == baseline.summary.commonest_mode]
-    # A missing value counts as the mean here, which is near enough for a picture.
-    values = table.values[rows[:, None], table.columns(baseline.tags)]
-    scores = baseline.project(np.where(np.isfinite(values), values, baseline.detector.means))[:, :2].copy()
+    columns, scores = table.columns(baseline.tags), np.empty((len(rows), min(baseline.summary.components, 2)))
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        piece = slice(start, start + _ROWS_AT_ONCE)
+        values = table.values[rows[piece, None], columns]
+        # A missing value counts as the mean here, which is near enough for a picture.
+        scores[piece] = baseline.project(np.where(np.isfinite(values), values, baseline.detector.means))[
+            :, :2
+        ]
     stopped = np.zeros(count, bool)
     if running := baseline.running:
         stopped = running.stopped(table.values[:, table.columns(running.tags)], RunState())
