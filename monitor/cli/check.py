@@ -36,7 +36,10 @@ def command(config: Path) -> None:
         ),
     )
     for spec in specs:
-        for reason in spec.faults.set_aside if spec.faults else ():
+        reasons = [*spec.faults.set_aside] if spec.faults else []
+        if spec.faults and not spec.faults.names:
+            reasons.append(f"it knows no fault yet from {plan.config.units[spec.name].faults}")
+        for reason in reasons:
             click.echo(printable(f"warning: unit {spec.name}: {reason}"), err=True)
     for name, unit in plan.config.units.items():
         if name not in plan.specs:

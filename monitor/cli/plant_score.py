@@ -80,6 +80,8 @@ def score_plant(
         for area in dict.fromkeys(specs[name].area for name in results)
         if area
     }
+    for name, spec in specs.items():
+        table.notes.extend(f"unit {name}: {it}" for it in (spec.faults.set_aside if spec.faults else ()))
     sheets = _units_sheet(config, names, results, failures), _incidents_sheet(incidents, table)
     if output and results:
         write_csv(_columns(results), output, table.times)

@@ -1,4 +1,4 @@
-"""Keeps each unit's recogniser in step with its library file. Fitting is done off the loop."""
+"""The work on units' libraries of faults that is kept off the loop: fitting, and completing episodes."""
 
 import threading
 import time

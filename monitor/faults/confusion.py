@@ -27,7 +27,8 @@ def confusions(library: Library, baseline: Baseline | None) -> dict[str, dict[st
     if len(library.faults) < 2:
         return {}
     if baseline:
-        normals, examples = [Normal.of(it) for it in baseline.monitors], examples_of(library, baseline)[0]
+        examples = examples_of(library, baseline)[0]
+        normals = [Normal.of(it) for it in baseline.monitors]
     elif pooled := _against_each_other(library):
         normals, examples = pooled
     else:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.baseline import Baseline
+from monitor.errors import InputError
 from monitor.faults.library import EpisodeError, FaultEpisode, Library, check_length
 from monitor.faults.pattern import WINDOW
 from monitor.preprocess.gaps import SPACING_TOLERANCE, segment_numbers
@@ -34,6 +35,7 @@ def present_tags(rows: Array) -> Mask:
 
 def examples_of(library: Library, baseline: Baseline) -> tuple[list[Example], list[str]]:
     """Those that suit the model, and a sentence on each of the others."""
+    _check_continuous(baseline)
     examples, set_aside = [], []
     for fault in library.faults:
         for number, episode in enumerate(fault.episodes, 1):
@@ -69,6 +71,7 @@ def example_of(name: str, episode: FaultEpisode, baseline: Baseline) -> Example:
 
 def checked(episode: FaultEpisode, baseline: Baseline, offsets: Array | None = None) -> FaultEpisode:
     """With its normal levels: the model's, moved by `offsets`. Raises EpisodeError if it does not suit."""
+    _check_continuous(baseline)
     means = baseline.monitors[_mode(_as_scored(episode, baseline)[0], baseline)].means
     levels = np.append(means if offsets is None else means + offsets, np.nan)
     columns = [-1 if at is None else at for at in TagIndex(episode.tags).positions(baseline.tags)]
@@ -77,6 +80,11 @@ def checked(episode: FaultEpisode, baseline: Baseline, offsets: Array | None = N
     )
     example_of("", episode, baseline)
     return episode
+
+
+def _check_continuous(baseline: Baseline) -> None:
+    if baseline.batch_tags:
+        raise InputError("a library of faults goes with a continuous unit, and this model is of batches")
 
 
 def _as_scored(episode: FaultEpisode, baseline: Baseline) -> tuple[Array, Array | None]:

@@ -14,7 +14,7 @@ _FORMAT = SealedFormat(b"PCAFLT", 1, "fault library", "pcamon faults add", "rest
 
 
 def read_library(path: Path, absent_is_empty: bool = False) -> Library:
-    if absent_is_empty and path.parent.is_dir() and not os.path.lexists(path):
+    if absent_is_empty and not os.path.lexists(path):
         return Library()
     body, _, _ = _FORMAT.read(path)
     try:

@@ -5,7 +5,7 @@ from monitor.engine.backtest import backtest
 from monitor.records import Table
 from testbed import plant
 from testbed.known_faults import FLOW, HIGH, NOTES, SWINGING, recogniser, rows, write_library
-from testbed.support import eventually
+from testbed.support import eventually, pcamon
 
 UNITS = {"reactor": {"model": "reactor.model", "faults": "known"}}
 TODAY = rows(HIGH, 60, 20, normal_rows=30)
@@ -31,9 +31,10 @@ def test_the_daemon_names_a_fault_as_the_backtest_does_though_it_restarts(daemon
 
 
 def test_a_new_episode_is_used_at_once_and_a_damaged_library_is_not(daemon, tmp_path):
-    live = daemon(units=UNITS).start()
+    live = daemon(units={"reactor": {"model": "reactor.model", "faults": "state/known"}}).start()
     assert live.reload()
-    library = write_library(tmp_path / "known", HIGH, FLOW)
+    assert "it knows no fault yet" in pcamon("check", live.path).stderr
+    library = write_library(tmp_path / "state" / "known", HIGH, FLOW)
     eventually(lambda: f"faults known from {library}: 2" in live.log)
     library.write_bytes(library.read_bytes()[:-1])
     eventually(lambda: "stay in use" in live.log)

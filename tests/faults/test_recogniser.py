@@ -7,6 +7,7 @@ from monitor.alarms.events import UNKNOWN
 from monitor.demo.reactor import TAGS
 from monitor.detectors import METHODS
 from monitor.engine.backtest import backtest
+from monitor.errors import InputError
 from monitor.faults.examples import checked
 from monitor.faults.library import Library
 from monitor.faults.normal import LAGS, Normal
@@ -123,3 +124,10 @@ def test_evidence_is_the_likelihood_ratio_of_two_student_distributions(count):
     ratios = fault.logpdf(window.features) - multivariate_t(np.zeros(40), df=30).logpdf(window.features)
     pattern = Pattern.fit(taught, np.ones(len(taught.signatures), bool))
     assert pattern.compare(window).evidence == pytest.approx([ratios.mean() / 40])
+
+
+def test_a_model_of_batches_refuses_a_library():
+    values = np.column_stack([plant.shift((800, {})), np.arange(800) // 40])
+    baseline = monitor.train(values, tags=[*TAGS, "batch"], batch="batch").baseline
+    with pytest.raises(InputError, match="this model is of batches"):
+        Recogniser.of(Library(), baseline)
