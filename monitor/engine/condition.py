@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
@@ -12,21 +11,18 @@ from msgspec.structs import replace
 from monitor.alarms.board import RefusedError
 from monitor.alarms.events import Event, Suspect
 from monitor.alarms.evidence import EvidenceTimer, Step
-from monitor.detectors.base import BlockStatistics
-from monitor.engine.levels import Levels, column_medians, present_levels
-from monitor.engine.results import Change, ScoredBlock, named_statistics
-from monitor.engine.spec import UnitSpec
-from monitor.engine.suspects import SUSPECTS_NAMED, rank
+from monitor.engine.drift import WEAK_RETURN, Drift, drifted_tags
+from monitor.engine.levels import Levels, present_levels
+from monitor.engine.results import Change, ScoredBlock
+from monitor.engine.spec import NOMINAL_PERIOD, UnitSpec
+from monitor.engine.suspects import SUSPECTS_NAMED
+from monitor.engine.views import View, least_ratios
 from monitor.records import Array, Mask
 
 # New levels are taken from this many of the last samples.
 _MAX_WINDOW, _MIN_WINDOW = 256, 24
-# The most tags that are left out at a time, to look for a new fault in the rest.
-_MAX_EXPLAINING = 10
-# Tags have not returned while their new levels fit this much better than the old.
-_STILL_OFF = 0.8
-# What a normal sample counts towards the off-delay of a drift, where it fits the new levels as well.
-_WEAK_RETURN = 0.125
+# The last place among the trained, accepted and drifted levels.
+_DRIFTED = 2
 
 
 class Standing(msgspec.Struct):
@@ -42,19 +38,12 @@ class Standing(msgspec.Struct):
     # The last samples before the hand-over, and the alarm's age in samples when they began.
     window: Array | None = None
     window_from: int = 0
-    # Which of the trained, accepted and drifted levels it rose about.
+    # The place of the levels that it rose about.
     view: int = 0
-    # Samples that have spoken for it.
-    exceeded: int = 0
 
-
-class Drift(msgspec.Struct):
-    levels: Levels
-    suspects: list[Suspect]
-    onset: float
-    # Samples within the limits that it takes to clear, and how many there have been.
-    off_delay: float
-    returned: float = 0.0
+    def seen_from(self, views: list[View]) -> View:
+        """Where its levels have since been accepted or dropped, the newest that are left."""
+        return views[min(self.view, len(views) - 1)]
 
 
 class ConditionState(msgspec.Struct):
@@ -68,55 +57,48 @@ class ConditionState(msgspec.Struct):
     def fresh(
         cls, spec: UnitSpec, active: Mapping[str, Event], old: "ConditionState | None"
     ) -> "ConditionState":
-        """With no history, and the condition of each active alarm. `old` was of the same model."""
-        tags, state = spec.baseline.tags, cls()
-        if old:
-            state.drift, state.accepted = old.drift, old.accepted
+        """With no history, and the conditions of the active alarms alone. `old` was of the same model."""
+        old = old or cls()
+        tags, state = spec.baseline.tags, cls(accepted=old.accepted)
         if event := active.get("process"):
-            state.timer = EvidenceTimer(
-                True, since=_seconds(event.since), onset=_seconds(event.onset or event.since)
+            state.timer = replace(
+                old.timer.after_stop(), active=True, interrupted=False, first_onset=_onset(event)
             )
             culprits = [suspect for suspect in event.suspects if suspect.tag in tags]
-            state.standing = Standing(culprits, [suspect.tag for suspect in culprits])
-        if (event := active.get("drift")) and not state.drift:
+            state.standing = Standing(culprits, [suspect.tag for suspect in culprits], view=_DRIFTED)
+        if event := active.get("drift"):
             offsets = {suspect.tag: suspect.offset for suspect in event.suspects}
             levels = Levels.at(spec.baseline.detector, np.array([offsets.get(tag, 0.0) for tag in tags]))
-            state.drift = Drift(levels, event.suspects, _seconds(event.onset), spec.rule.off_delay)
+            state.drift = old.drift or Drift(levels, event.suspects, _onset(event), spec.rule.off_delay)
         return state
 
     def accept(self, unit: str) -> None:
         if self.drift is None:
             raise RefusedError(f"{unit} has no active drift alarm, so there are no new levels to accept")
-        earlier = self.accepted.suspects if self.accepted else []
+        self.drift.name_also(self.accepted.suspects if self.accepted else [])
         self.accepted, self.drift = self.drift, None
-        named = {suspect.tag for suspect in self.accepted.suspects}
-        self.accepted.suspects = self.accepted.suspects + [it for it in earlier if it.tag not in named]
 
     def undo_acceptance(self, unit: str) -> Drift:
         """The accepted levels are a drift again, which clears by itself if the tags have since returned."""
         if self.accepted is None:
             raise RefusedError(f"{unit} has no accepted levels")
-        accepted, self.accepted = self.accepted, None
-        self.drift = drift = self.drift or replace(accepted, suspects=[], returned=0.0)
-        named = {suspect.tag for suspect in drift.suspects}
-        drift.suspects = drift.suspects + [it for it in accepted.suspects if it.tag not in named]
+        self.drift = drift = self.drift or replace(self.accepted, returned=0.0)
+        drift.name_also(self.accepted.suspects)
+        self.accepted = None
         return drift
 
 
-class _View(NamedTuple):
-    """A block from row `first` on, as scored about one set of levels."""
+class _Rows(NamedTuple):
+    """A block, as the process alarm's timer takes it."""
 
-    reading: BlockStatistics
-    first: int
-    # For each row of the whole block, its worst statistic over its limit.
+    # About the trained levels, then any accepted ones, then any drifted ones.
+    views: list[View]
     ratios: Array
-    levels: Levels | None = None
+    times: Array
+    degraded: Mask
 
-    def other_ratios(self, start: int, end: int, without: Mask) -> Array:
-        rows = np.arange(start, end) - self.first
-        ratios = self.reading.diagnose(rows, np.tile(without, (len(rows), 1))).ratios
-        # A row that could not be scored stays NaN.
-        return ratios + 0 * self.ratios[start:end]
+    def tell(self, change: Change) -> None:
+        self.views[0].block.changes.append(change)
 
 
 class ProcessCondition:
@@ -124,45 +106,42 @@ class ProcessCondition:
 
     def __init__(self, spec: UnitSpec, state: ConditionState) -> None:
         self.state = state
-        self._baseline, self._detector, self._rule = spec.baseline, spec.baseline.detector, spec.rule
-        self._tags = np.array(spec.baseline.tags)
+        self._baseline, self._rule = spec.baseline, spec.rule
+        self._period = period = float(spec.sampling_period or NOMINAL_PERIOD)
         # A batch has no new level to settle at.
         self._due = seconds, samples = (math.inf, 0) if spec.baseline.batch_tags else spec.hand_over_after
-        period = spec.sampling_period
-        lead = min(seconds / 2, _MAX_WINDOW * period) if period else seconds / 2
+        # The window takes at most the later half of the wait.
         self._window_due = (
-            seconds - lead if seconds < math.inf else seconds,
+            max(seconds / 2, seconds - _MAX_WINDOW * period) if spec.sampling_period else seconds / 2,
             max(samples // 2, samples - _MAX_WINDOW),
         )
-        self._min_window = min(
-            _MIN_WINDOW, max(samples, int(seconds / period) if period and seconds < math.inf else 0) // 2
-        )
+        self._min_window = int(min(_MIN_WINDOW, max(samples, seconds / period) / 2))
 
     def follow(self, block: ScoredBlock, worst: Array, times: Array, missing: Mask | None) -> None:
         """Add the block's changes to it. `worst` is each row's worst statistic over its trained limit."""
         state, count = self.state, len(worst)
-        views = [_View(block.reading, 0, worst)]
-        if state.accepted:
-            views.append(self._view(block, worst, state.accepted.levels, 0))
+        degraded = np.zeros(count, bool) if missing is None else np.asarray(missing.any(axis=1))
+        trained = View(block, block.reading, worst)
+        normal = [trained, trained.about(state.accepted.levels, 0)] if state.accepted else [trained]
         row = 0
         while row < count:
-            if not (drift := state.drift):
-                row = self._follow_process(block, views, times, missing, row, count)
-                continue
-            drifted = self._view(block, worst, drift.levels, row)
-            returned = self._return_row(drift, views, drifted, missing, row)
-            row = self._follow_process(
-                block, [*views, drifted], times, missing, row, min(returned + 1, count)
-            )
-            if returned < row and state.drift is drift:
+            views, clears = normal, count
+            if drift := state.drift:
+                views = [*normal, trained.about(drift.levels, row)]
+                clears = drift.clearing_row(self._rule, normal, views[-1])
+            rows, end = _Rows(views, least_ratios(views), times, degraded), min(clears + 1, count)
+            # Once the drifted levels change, the rest must be scored about the new ones.
+            while row < end and state.drift is drift:
+                row = self._step(rows, slice(row, end)) + 1
+            if clears < row and state.drift is drift:
                 state.drift = None
-                block.changes.append(Change("drift", returned, False))
+                rows.tell(Change("drift", clears, False))
 
     def stop(self, block: ScoredBlock) -> None:
         """The unit has stopped, which suppresses the process alarm. A drift stands."""
         if self.state.timer.active:
             block.changes.append(Change("process", 0, False))
-        self.reset()
+        self.state.timer, self.state.standing = self.state.timer.after_stop(), None
 
     def reset(self) -> None:
         self.state.timer, self.state.standing = EvidenceTimer(), None
@@ -171,214 +150,107 @@ class ProcessCondition:
         for drift in filter(None, (self.state.drift, self.state.accepted)):
             drift.levels.memory = None
 
-    def _follow_process(
-        self, block: ScoredBlock, views: list[_View], times: Array, missing: Mask | None, row: int, end: int
-    ) -> int:
-        """Take rows up to `end`, or until the drifted levels change. Gives the next row."""
-        state, drift = self.state, self.state.drift
-        ratios = views[0].ratios if len(views) == 1 else np.min([view.ratios for view in views], axis=0)
-        degraded = np.zeros(len(ratios), bool) if missing is None else np.asarray(missing.any(axis=1))
-        while row < end and state.drift is drift:
-            standing, span = state.standing, slice(row, end)
-            if standing is None:
-                at, step = state.timer.advance(
-                    self._rule, ratios[span], times[span], degraded[span], degraded[span]
-                )
-            else:
-                at, step = self._stand(standing, block, views, ratios, times, degraded, missing, span)
-            row += at
+    def _step(self, rows: _Rows, span: slice) -> int:
+        """Take rows up to the next thing that happens, and give the last one taken."""
+        state, standing = self.state, self.state.standing
+        if standing is None:
+            row, step = self._advance(state.timer, rows, span, rows.ratios[span])
             if step is Step.RAISED:
-                self._raise(block, views, row)
-            elif step is Step.CLEARED:
-                state.standing = None
-                block.changes.append(self._change(min(views, key=lambda view: view.ratios[row]), row, False))
-            elif step is Step.DUE and standing and standing.window is None:
-                standing.window, standing.window_from = (
-                    block.values[row : row + 1, : len(self._tags)].copy(),
-                    state.timer.samples,
-                )
-            elif step is Step.DUE and standing:
-                self._hand_over(standing, block, row, times.item(row))
-            row += 1
+                self._raise(rows, row)
+            return row
+        row, step = self._stand(standing, rows, span)
+        if step is Step.CLEARED:
+            state.standing = None
+            rows.tell(min(rows.views, key=lambda view: view.ratios[row]).change(row, False, []))
+        elif step is Step.DUE and standing.window is None:
+            standing.window = rows.views[0].values[row : row + 1].copy()
+            standing.window_from = state.timer.samples
+        elif step is Step.DUE:
+            self._hand_over(standing, rows, row)
         return row
 
-    def _stand(
-        self,
-        standing: Standing,
-        block: ScoredBlock,
-        views: list[_View],
-        ratios: Array,
-        times: Array,
-        degraded: Mask,
-        missing: Mask | None,
-        span: slice,
+    def _advance(
+        self, timer: EvidenceTimer, rows: _Rows, span: slice, ratios: Array, standing: Standing | None = None
     ) -> tuple[int, Step]:
-        """Take rows of an active alarm, up to its next step or a fault in other tags."""
-        due = self._window_due
-        if standing.window is not None:
-            due = self._due[0], max(self._due[1], standing.window_from + self._min_window)
-        blind = self._lacks(missing, standing.culprits, len(ratios))[span]
-        # A trial finds how far to look for another fault, which may in turn end the run sooner.
-        at, _ = replace(self.state.timer).advance(
-            self._rule, ratios[span], times[span], degraded[span], blind, due
-        )
-        view = views[min(standing.view, len(views) - 1)]
-        at = self._look_for_another(standing, block, view, times, degraded, span.start, span.start + at + 1)
-        span = slice(span.start, span.start + at + 1)
-        standing.exceeded += int(np.count_nonzero((ratios[span] > 1) | blind[: at + 1]))
-        if standing.window is not None:
-            scored = block.values[span, : len(self._tags)][~np.isnan(ratios[span])]
-            standing.window = np.concatenate((standing.window, scored[-_MAX_WINDOW:]))[-_MAX_WINDOW:]
-        return self.state.timer.advance(
-            self._rule, ratios[span], times[span], degraded[span], blind[: at + 1], due
-        )
+        """The row of the timer's next step, or the last of the span."""
+        times, degraded = rows.times[span], rows.degraded[span]
+        blind, due = degraded, self._window_due
+        if standing:
+            blind = rows.views[0].lacks(standing.culprits, span)
+            if standing.window is not None:
+                due = self._due[0], max(self._due[1], standing.window_from + self._min_window)
+        at, step = timer.advance(self._rule, self._period, ratios, times, degraded, blind, due)
+        return span.start + at, step
 
-    def _look_for_another(
-        self,
-        standing: Standing,
-        block: ScoredBlock,
-        view: _View,
-        times: Array,
-        degraded: Mask,
-        start: int,
-        end: int,
-    ) -> int:
-        """Gives the position, from `start`, of the row on which other tags went wrong, or of the last row.
+    def _raise(self, rows: _Rows, row: int) -> None:
+        state, views = self.state, rows.views
+        found = [view.suspects(row) for view in views]
+        if state.drift and (rest := state.drift.less_returned(self._rule, found[-1], views[-2])):
+            if rest.suspects != state.drift.suspects:
+                rows.tell(Change("drift", row, True, rest.suspects, rest.onset))
+            state.drift, state.timer = rest, EvidenceTimer()
+            return
+        # A gross fault is as far from all the levels, so the one that needs fewest tags to explain it counts.
+        place = min(range(len(views)), key=lambda at: (len(found[at]), views[at].ratios[row]))
+        suspects = found[place]
+        state.standing = Standing(suspects[:SUSPECTS_NAMED], [it.tag for it in suspects], view=place)
+        rows.tell(views[place].change(row, True, suspects, state.timer.onset))
+
+    def _stand(self, standing: Standing, rows: _Rows, span: slice) -> tuple[int, Step]:
+        """Take rows of an active alarm, up to its next step or a fault in other tags."""
+        # A trial finds how far to look for another fault, which may in turn end the run sooner.
+        last, _ = self._advance(replace(self.state.timer), rows, span, rows.ratios[span], standing)
+        span = slice(span.start, self._look_for_another(standing, rows, slice(span.start, last + 1)) + 1)
+        if standing.window is not None:
+            scored = rows.views[0].values[span][~np.isnan(rows.ratios[span])]
+            standing.window = np.concatenate((standing.window, scored[-_MAX_WINDOW:]))[-_MAX_WINDOW:]
+        return self._advance(self.state.timer, rows, span, rows.ratios[span], standing)
+
+    def _look_for_another(self, standing: Standing, rows: _Rows, span: slice) -> int:
+        """Gives the row on which other tags went wrong, or the last of the span.
 
         They ask for attention only if the first fault had settled. Until then it is taken to be spreading.
         """
-        without = np.isin(self._tags, standing.explaining)
+        view = standing.seen_from(rows.views)
+        without = view.columns(standing.explaining)
         if without.all():
-            return end - start - 1
-        ratios, span = view.other_ratios(start, end, without), slice(start, end)
-        at, step = standing.other_fault.advance(
-            self._rule, ratios, times[span], degraded[span], degraded[span]
-        )
-        standing.settled += int(np.count_nonzero(ratios[: at + 1] <= 1))
+            return int(span.stop) - 1
+        ratios = view.ratios_without(without, span)
+        row, step = self._advance(standing.other_fault, rows, span, ratios)
+        standing.settled += int(np.count_nonzero(ratios[: row + 1 - span.start] <= 1))
         if step is Step.RAISED:
-            suspects = self._suspects(block, view, start + at, without)
+            suspects = view.suspects(row, without)
             if standing.settled >= self._rule.off_delay and suspects:
                 standing.culprits = standing.culprits + suspects[:SUSPECTS_NAMED]
-                change = self._change(view, start + at, True, suspects, standing.other_fault.onset)
-                block.changes.append(change._replace(joined=True))
+                rows.tell(view.change(row, True, suspects, standing.other_fault.onset)._replace(joined=True))
             standing.explaining = standing.explaining + [suspect.tag for suspect in suspects]
             standing.other_fault, standing.settled = EvidenceTimer(), 0
-        return at
+        return row
 
-    def _raise(self, block: ScoredBlock, views: list[_View], row: int) -> None:
-        state = self.state
-        # A gross fault is as far from all the levels, so the one that needs fewest tags to explain it counts.
-        found = [self._suspects(block, view, row) for view in views]
-        position = min(range(len(views)), key=lambda at: (len(found[at]), views[at].ratios[row]))
-        view, suspects = views[position], found[position]
-        if state.drift and self._some_returned(state.drift, found[-1]):
-            state.timer = EvidenceTimer()
-            if state.drift.levels.offsets.any():
-                block.changes.append(Change("drift", row, True, state.drift.suspects, state.drift.onset))
-            return
-        explaining = [suspect.tag for suspect in suspects]
-        state.standing = Standing(suspects[:SUSPECTS_NAMED], explaining, view=position)
-        block.changes.append(self._change(view, row, True, suspects, state.timer.onset))
-
-    def _some_returned(self, drift: Drift, suspects: list[Suspect]) -> bool:
-        """Whether all that is new is that drifted tags are back. If so, they are moved no longer."""
-        offsets = {suspect.tag: suspect.offset for suspect in drift.suspects}
-        back = {it.tag for it in suspects if abs(offsets.get(it.tag, 0) + it.offset) < abs(it.offset) / 2}
-        if not back or len(back) < len(suspects):
-            return False
-        levels = Levels(drift.levels.offsets * ~np.isin(self._tags, list(back)), drift.levels.widening)
-        self.state.drift = drift = replace(drift, levels=levels, returned=0.0)
-        if len(back) < len(offsets):
-            drift.suspects = [it for it in drift.suspects if it.tag not in back]
-        else:
-            drift.off_delay = self._rule.off_delay * _WEAK_RETURN
-        return True
-
-    def _hand_over(self, standing: Standing, block: ScoredBlock, row: int, time: float) -> None:
+    def _hand_over(self, standing: Standing, rows: _Rows, row: int) -> None:
         """Where the last samples fit no one set of levels, the process alarm stands for another period."""
-        state, timer, window = self.state, self.state.timer, standing.window
+        state, timer, old, window = self.state, self.state.timer, self.state.drift, standing.window
         assert window is not None
-        steady = 2 * standing.exceeded > timer.samples
-        levels, fits = present_levels(self._baseline, window, standing.culprits, steady)
-        suspects = self._drifted(levels, window) or [
-            Suspect(it.tag, it.value, units=it.units) for it in standing.culprits
-        ]
+        steady = 2 * timer.exceeded > timer.samples
+        swings_about = None if steady else standing.seen_from(rows.views).offsets
+        levels, fits = present_levels(self._baseline, window, standing.culprits, swings_about)
+        normal = rows.views[-2 if old else -1].offsets
+        suspects = drifted_tags(self._baseline, levels.offsets, normal, window)
         # What came and went must stay away for about as long.
-        off_delay = (
-            self._rule.off_delay if steady else max(timer.samples * _WEAK_RETURN, self._rule.off_delay)
-        )
-        old, onset = state.drift, timer.onset if timer.onset == timer.onset else timer.since
-        state.drift = Drift(levels, suspects, old.onset if old else onset, off_delay)
-        joined = bool(old and {it.tag for it in suspects} - {it.tag for it in old.suspects})
-        block.changes.append(Change("drift", row, True, suspects, state.drift.onset, joined=joined))
-        timer.hand_over(time, clear=fits)
-        standing.window, standing.view, standing.exceeded = None, 2, 0
+        off_delay = max(0 if steady else timer.samples * WEAK_RETURN, self._rule.off_delay)
+        state.drift = drift = Drift(levels, suspects, old.onset if old else timer.first_onset, off_delay)
+        known = {it.tag for it in old.suspects} if old else set()
+        if {it.tag for it in suspects} <= known - {it.tag for it in standing.culprits}:
+            # No new level accounts for this alarm, so its own tags are named as unsteady.
+            drift.name_also([Suspect(it.tag, it.value, units=it.units) for it in standing.culprits])
+        joined = bool(old and {it.tag for it in drift.suspects} - known)
+        rows.tell(Change("drift", row, True, drift.suspects, drift.onset, joined=joined))
+        timer.hand_over(clear=fits)
+        standing.window, standing.view = None, _DRIFTED
         if fits:
             state.standing = None
-            block.changes.append(Change("process", row, False, handed_over=True))
-
-    def _drifted(self, levels: Levels, window: Array) -> list[Suspect]:
-        """The tags that are off their trained or accepted levels, the farthest first."""
-        accepted = self.state.accepted.levels.offsets if self.state.accepted else 0 * levels.offsets
-        away = levels.offsets - accepted
-        away[np.abs(away) <= np.abs(accepted) / 2] = 0.0
-        values = column_medians(window, self._detector.means + levels.offsets)
-        tags, units = self._baseline.tags, self._baseline.units
-        return [
-            Suspect(tags[at], values.item(at), values.item(at) - away.item(at), units=units.get(tags[at]))
-            for at in np.argsort(-np.abs(away) / self._detector.stds)[: np.count_nonzero(away)].tolist()
-        ]
-
-    def _return_row(
-        self, drift: Drift, views: list[_View], drifted: _View, missing: Mask | None, row: int
-    ) -> int:
-        """The row on which the drift clears, or the block's length."""
-        normal = np.min([view.ratios for view in views], axis=0)[row:]
-        reading = drifted.reading
-        unwidened = np.fmax.reduce(reading.statistics / reading.limits * drift.levels.widening, axis=1)
-        back = (normal <= 1 - self._rule.deadband) & (unwidened >= _STILL_OFF * normal)
-        judged = np.flatnonzero(
-            ~np.isnan(normal) & ~self._lacks(missing, drift.suspects, len(drifted.ratios))[row:]
-        )
-        gained = np.cumsum(np.where(unwidened > 1, 1.0, _WEAK_RETURN)[judged])
-        evidence = gained - np.maximum.accumulate(np.where(back[judged], -drift.returned, gained))
-        if len(enough := np.flatnonzero(evidence >= drift.off_delay)):
-            return row + judged.item(enough[0])
-        drift.returned = evidence.item(-1) if len(judged) else drift.returned
-        return len(drifted.ratios)
-
-    def _view(self, block: ScoredBlock, worst: Array, levels: Levels, first: int) -> _View:
-        reading = levels.score(self._detector, block.values[first:, : len(self._tags)])
-        ratios = 0 * worst
-        ratios[first:] += np.fmax.reduce(reading.statistics / reading.limits, axis=1)
-        return _View(reading, first, ratios, levels)
-
-    def _lacks(self, missing: Mask | None, suspects: list[Suspect], count: int) -> Mask:
-        if missing is None:
-            return np.zeros(count, bool)
-        return np.asarray(missing[:, np.isin(self._tags, [suspect.tag for suspect in suspects])].any(axis=1))
-
-    def _suspects(
-        self, block: ScoredBlock, view: _View, row: int, without: Mask | None = None
-    ) -> list[Suspect]:
-        rows, values = np.array([row - view.first]), block.values[row : row + 1, : len(self._tags)]
-        ranking = rank(
-            view.reading.diagnose, rows, values, None if without is None else without[None], _MAX_EXPLAINING
-        )
-        return ranking.named(0, self._baseline)
-
-    def _change(
-        self,
-        view: _View,
-        row: int,
-        active: bool,
-        suspects: list[Suspect] | None = None,
-        onset: float | None = None,
-    ) -> Change:
-        statistics = named_statistics(view.reading, self._detector.statistics, row - view.first)
-        named, offsets = (suspects or [])[:SUSPECTS_NAMED], view.levels.offsets if view.levels else None
-        return Change("process", row, active, named, onset, statistics, offsets=offsets)
+            rows.tell(Change("process", row, False, handed_over=True))
 
 
-def _seconds(moment: datetime | None) -> float:
-    return moment.timestamp() if moment else math.inf
+def _onset(event: Event) -> float:
+    return (event.onset or event.since or event.time).timestamp()

@@ -52,14 +52,14 @@ def column_medians(values: Array, default: Array | float) -> Array:
 
 
 def present_levels(
-    baseline: Baseline, window: Array, culprits: list[Suspect], steady: bool
+    baseline: Baseline, window: Array, culprits: list[Suspect], swings_about: Array | None
 ) -> tuple[Levels, bool]:
     """The levels of the last samples, and whether those samples fit them.
 
-    Unless the alarm was `steady`, tags are taken to swing about their old levels, if wider limits will do.
+    Tags of an alarm that came and went keep the offsets that it `swings_about`, if wider limits will do.
     """
     detector = baseline.detector
-    if not steady and (found := _fitted(detector, window, np.zeros(window.shape[1])))[1]:
+    if swings_about is not None and (found := _fitted(detector, window, swings_about))[1]:
         return found
     offsets = _offsets(detector, window)
     for suspect in culprits:

@@ -125,7 +125,7 @@ def _alarms_per_day(
     timer, complete = EvidenceTimer(), np.zeros(len(ratios), bool)
     alarms = row = 0
     while row < len(ratios):
-        at, step = timer.advance(rule, ratios[row:], times[row:], complete[row:], complete[row:])
+        at, step = timer.advance(rule, period, ratios[row:], times[row:], complete[row:], complete[row:])
         alarms += step is Step.RAISED
         row += at + 1
 

@@ -12,6 +12,7 @@ import monitor
 from monitor import codec
 from monitor.alarms.actions import OperatorAction
 from monitor.alarms.board import RefusedError
+from monitor.alarms.running import Running
 from monitor.demo.reactor import TAGS, Reactor
 from monitor.detectors import METHODS
 from monitor.storage.unit_state import decode_state
@@ -229,3 +230,59 @@ def test_never_keeps_the_process_alarm_standing(daemon):
     live = daemon(units={"reactor": {"model": "reactor.model", "hand_over_after": "never"}}).start()
     live.feed(plant.shift((50, {}), (1600, FAULT)))
     assert live.story() == [RAISED]
+
+
+@pytest.mark.parametrize("jump", [30 * 86400.0, 7200.0])
+def test_time_without_samples_does_not_count_towards_the_hand_over(jump):
+    rows, times = plant.shift((50, {}), (1600, FAULT)), plant.times(1650)
+    times[70:] += jump
+    alarm = plant.trained().score(rows, times).alarm
+    assert alarm[52:1485].all()
+    assert not alarm[1495:].any()
+
+
+def test_a_sender_slower_than_the_model_is_still_handed_over_after_a_day():
+    scores = plant.trained("classic").score(plant.shift((50, {}), (400, FAULT)), 600.0 * np.arange(450))
+    assert scores.alarm[50:].sum() == pytest.approx(144, abs=2)
+
+
+def test_a_lasting_change_is_handed_over_though_the_unit_stops_every_shift():
+    driver = Driver(running=Running.parse(["FI101 > 5"], 0), **SOON)
+    shifts = [(40, FAULT), (20, {"FI101": -1e3})] * 4
+    said = story(driver, (50, {}), *shifts)
+    assert said == [RAISED, CLEARED] * 2 + [RAISED, *HANDED_OVER]
+    drift = latest(driver, "drift")
+    assert drift.onset == driver.events[0].onset
+    assert [(it.tag, it.offset) for it in drift.suspects] == [("TI104", pytest.approx(3, abs=0.2))]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_drifted_tag_that_swings_past_its_old_level_has_not_returned(method):
+    driver = Driver(plant.trained(method), **SOON)
+    said = story(driver, (50, {}), (200, FAULT), (200, {"TI104": -2.5}))
+    assert said == [RAISED, *HANDED_OVER, RAISED, ("drift", "updated"), CLEARED]
+    assert latest(driver, "drift").suspects[0].offset == pytest.approx(-2.5, abs=0.2)
+
+
+def test_a_drifted_tag_may_return_alone_to_its_accepted_level():
+    driver = drifted()
+    driver.unit.act(OperatorAction("accept", "drift", "shift A", None), driver.now)
+    said = story(driver, (200, {"TI104": 9.0} | LEVEL), (90, FAULT | LEVEL))
+    assert said == [RAISED, *HANDED_OVER, ("drift", "updated")]
+    assert [it.tag for it in latest(driver, "drift").suspects] == ["LI102"]
+
+
+def test_a_hand_over_that_a_failure_kept_from_being_told_is_not_kept():
+    driver, rows = Driver(**SOON), plant.shift((50, {}), (200, FAULT))
+    driver.feed(rows[:100])
+    driver.unit.state.engine.scorer.condition.drift = drifted().unit.state.engine.scorer.condition.drift
+    driver.unit.on_failure("a fault of ours", driver.now)
+    assert [it for it in driver.feed(rows[100:]) if it[0] != "scoring"] == HANDED_OVER
+
+
+def test_a_small_drift_is_still_named_after_another_tag_turns_unsteady():
+    small = {"TI104": 0.4}
+    bursts = [(10, small | {"LI102": 3.0}), (40, small)] * 14
+    driver = Driver(hand_over_after=(0.0, 400), stale_after=math.inf)
+    assert story(driver, (50, {}), (500, small), *bursts).count(("drift", "updated")) == 1
+    assert {it.tag for it in latest(driver, "drift").suspects} == {"TI104", "LI102"}
