@@ -190,7 +190,8 @@ class Baseline(msgspec.Struct, tag_field="kind", tag="monitor", kw_only=True, di
     def __post_init__(self) -> None:
         if not self.detector.means.shape == self.longest_holds.shape == (len(self.tags),):
             raise ValueError("the tags do not match the detector")
-        if isinstance(self.detector, BatchDetector) != bool(self.settings.batch):
+        batches = len(self.detector.batch_scores) if isinstance(self.detector, BatchDetector) else 0
+        if batches != len(self.summary.batches) or bool(batches) != bool(self.settings.batch):
             raise ValueError("the detector does not match the settings")
         if not set(self.inputs) <= set(self.columns):
             raise ValueError("a tag is not among the columns")

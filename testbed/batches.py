@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import monitor
+from monitor.batch.quality import fit_quality
 from monitor.batch.splitting import batch_rows, name_of, texts_of
 from monitor.engine.backtest import backtest
 from monitor.tables import ReadOptions, read_table
@@ -139,6 +140,13 @@ def dryer_biases(kind):
             values[len(values) // 3 :, column] += whole.values[:, column].std()
             caught.append(judge.alarm(replace(batch, values=values)).any())
     return {"Dryer, biases that alarm %": 100 * np.mean(caught)}
+
+
+def branching():
+    qualities, whole = table("sbr/quality.csv"), table(SETS["SBR"].file)
+    model = fit_quality(whole, qualities, ["Branching"], "batch", None).model
+    half = np.flatnonzero(model.shares <= 0.5)[-1]
+    return {"SBR branching, Q²": model.q2[-1, 0], "SBR branching, Q² at half": model.q2[half, 0]}
 
 
 PROTOCOLS = [false_batches, etch, sbr, nylon, dryer_biases]

@@ -51,8 +51,11 @@ class Resemblance(msgspec.Struct, frozen=True):
     note: str | None = None
 
 
+BATCH_VERDICTS = ("good", "abnormal", "overlong", "incomplete")
+
+
 class BatchOutcome(msgspec.Struct, frozen=True):
-    # good, abnormal, overlong or incomplete.
+    # One of BATCH_VERDICTS.
     verdict: str
     # How many were judged.
     samples: int

@@ -132,6 +132,10 @@ class BatchDetector(Detector, tag="batch", kw_only=True):
         expected, errors = self._precisions[FAST].expect(
             averages[FAST, rows], lacking if lacking.any() else None
         )
+        # A tag beyond what the slow average takes in upsets the others' errors, so it is blamed first.
+        beyond = np.abs(averages[FAST, rows] * self.spreads[FAST, steps]) * ~lacking / self.speeds[SLOW, 1]
+        worst_error = slow_errors.max(axis=1, keepdims=True)
+        slow_errors = np.where(beyond > 1, np.maximum(slow_errors, worst_error) * beyond, slow_errors)
         contributions = np.maximum(errors / self.limits[0], slow_errors / self.limits[1:OVERRUN].min())
         # No tag is to blame for a batch that is only late.
         contributions[(ratios[rows, OVERRUN] > 1) & ~(ratios[rows, :OVERRUN] > 1).any(axis=1)] = 0.0

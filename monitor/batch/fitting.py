@@ -74,12 +74,10 @@ def fit_detector(batches: Sequence[Batch], names: Mapping[float, str], false_rat
     followed = [smoothed(trajectory, batch) for batch in batches]
     steps = np.concatenate([own for own, _ in followed])
     averages = np.concatenate([own for _, own in followed], axis=1)
-    spreads = np.sqrt(
-        [
-            step_means(own**2, steps, count) + _MIN_VARIANCE * weight
-            for own, (weight, _) in zip(averages, SPEEDS, strict=True)
-        ]
-    )
+    # The floor grows from the start of a batch, as the variance of an average of noise does.
+    weights, ages = np.array(SPEEDS)[:, :1, None], np.arange(1, count + 1)[:, None]
+    floors = _MIN_VARIANCE * weights * (1 - (1 - weights) ** (2 * ages))
+    spreads = np.sqrt([step_means(own**2, steps, count) for own in averages] + floors)
     averages /= spreads[:, steps]
     covariances = averages.transpose(0, 2, 1) @ averages / len(steps)
     # A tag that follows its trajectory exactly is judged by its least spread alone.

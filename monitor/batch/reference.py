@@ -125,13 +125,12 @@ def _profile(values: Array, steps: Indices, phases: list[Phase]) -> tuple[Array,
 
 def step_means(squares: Array, steps: Indices, count: int) -> Array:
     """Each column's mean at each step, or around the step if that is more."""
-    rows = np.bincount(steps, minlength=count).astype(np.float64)
-    means = np.empty((count, squares.shape[1]))
+    rows = np.bincount(steps, minlength=count)
+    seen, means = np.flatnonzero(rows), np.empty((count, squares.shape[1]))
     for at, column in enumerate(squares.T):
         sums = np.bincount(steps, column, count)
-        means[:, at] = np.maximum(
-            sums / np.maximum(rows, 1), (_nearby(sums) + column.mean()) / (_nearby(rows) + 1)
-        )
+        own = np.maximum(sums[seen] / rows[seen], _nearby(sums)[seen] / _nearby(rows)[seen])
+        means[:, at] = np.interp(np.arange(count), seen, own)
     return means
 
 

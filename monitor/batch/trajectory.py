@@ -13,8 +13,10 @@ from monitor.detectors.base import Memory, check_array
 from monitor.records import Array, Indices
 
 UNKNOWN = -1
+# The band of good batches, in standard deviations either side of their mean.
+BAND = 3.0
 # Time warping looks this many steps either way, and counts a tag as at most this many variances off.
-_BAND, _MAX_COST = 40, 9.0
+_REACH, _MAX_COST = 40, 9.0
 # What it costs to stay on a step or to skip one, against a tag's squared deviation.
 _WARP_COST = 2.0
 # A first sample is from the middle of a batch if its mean squared deviation is over the first at the start,
@@ -123,6 +125,10 @@ class Trajectory(msgspec.Struct, dict=True):
         deviations: Array = (values - self.means[steps]) / self.scales[steps]
         return deviations
 
+    def band(self, steps: Indices, tag: int) -> tuple[Array, Array]:
+        means, reach = self.means[steps, tag], BAND * self.scales[steps, tag]
+        return means - reach, means + reach
+
     def overrun(self, found: Alignment) -> Array:
         """Over 1 where the batch or its phase has run too long. No time is allowed for an unknown phase."""
         overrun = self.length.overrun(found.ages)
@@ -193,7 +199,7 @@ def _warp(values: Array, advances: Indices, means: Array, scales: Array, costs: 
         fresh = np.isinf(costs[best])
         ahead = min(advance - 1 if fresh else best + advance, count - 1)
         new = np.full(count, np.inf)
-        for step in range(max(ahead - _BAND, 0), min(ahead + _BAND + 1, count)):
+        for step in range(max(ahead - _REACH, 0), min(ahead + _REACH + 1, count)):
             if fresh:
                 new[step] = _WARP_COST * abs(step - ahead) if abs(step - ahead) < 2 * advance - 1 else np.inf
             else:

@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from monitor.baseline import Baseline
+from monitor.batch.quality import QualityModel
+from monitor.cli.batch_quality import show_model
 from monitor.cli.model_summary import describe, longest_holds, print_fields, print_summary
 from monitor.cli.printing import FILE, json_option, print_json, print_table
 from monitor.soft_sensors import SoftSensor
@@ -17,8 +19,10 @@ from monitor.times import format_duration
 @click.argument("model", type=FILE)
 @json_option
 def command(model: Path, as_json: bool) -> None:
-    content, model_id = read_model(model, Baseline | SoftSensor)
-    if isinstance(content, SoftSensor):
+    content, model_id = read_model(model, Baseline | SoftSensor | QualityModel)
+    if isinstance(content, QualityModel):
+        show_model(content, model_id, as_json)
+    elif isinstance(content, SoftSensor):
         _show_soft_sensor(content, model_id, as_json)
     elif as_json:
         print_json(describe(content, model_id))

@@ -112,6 +112,7 @@ def _plan(
     planned: dict[str, Recipe] = {}
     for name, own in options.items():
         unit = config.units[name]
+        # The false rate of a unit of batches is a share of its batches, and is not shared out.
         if name in shared and "batch" not in own and ("like" not in own or config.is_whole_area(name)):
             own = {"confidence": shared[name]} | own
         try:

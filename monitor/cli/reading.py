@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from monitor.batch.splitting import in_sequence
 from monitor.records import Table
 from monitor.tables import ReadOptions, read_table
 from monitor.tables.options import COLUMN_OPTIONS, FILE_OPTIONS, names_file
@@ -81,6 +82,20 @@ def _file_named(name: str, paths: list[Path]) -> str | None:
     if len(found) > 1:
         raise click.UsageError(f"several of the files are called {name}; give its path before the =")
     return found.pop() if found else None
+
+
+def read_batches(
+    paths: Sequence[Path], reading: ReadOptions, tags: Sequence[str], given: Sequence[str | None]
+) -> Table:
+    """`tags` are a model's columns of batch and phase, and `given` the files' own names for the two."""
+    if any(given[len(tags) :]):
+        raise click.UsageError("--phase goes with a model that was trained with --phase")
+    own = [name or tag for tag, name in zip(tags, given, strict=False)]
+    table = read(paths, reading.with_text(*own))
+    renamed = {table.tags[at]: tag for at, tag in zip(table.columns(own), tags, strict=True)}
+    table.tags = [renamed.get(tag, tag) for tag in table.tags]
+    table.texts = {renamed.get(tag, tag): texts for tag, texts in table.texts.items()}
+    return in_sequence(table, tags[0])
 
 
 def read(paths: Sequence[str | os.PathLike[str]], reading: ReadOptions) -> Table:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from monitor.cli.batch_quality import give_results, regress_batches
 from monitor.cli.printing import (
     FILE,
     data_argument,
@@ -65,6 +66,8 @@ _MAX_ROWS = 30
 )
 @click.option("--decay", default=0.001, help="The network's weight decay.")
 @click.option("--seed", default=0, help="For the network, and for shuffled folds.")
+@click.option("--batch", metavar="COLUMN", help="Predict end quality; one of DATA has a row for each batch.")
+@click.option("--phase", metavar="COLUMN", help="With --batch: the column that names each row's phase.")
 @read_options
 @export_option
 @report_option
@@ -74,6 +77,8 @@ def command(
     targets: tuple[str, ...],
     output: Path | None,
     test: Path | None,
+    batch: str | None,
+    phase: str | None,
     reading: ReadOptions,
     export: Path | None,
     report: Path | None,
@@ -81,6 +86,12 @@ def command(
     **choices: Any,
 ) -> None:
     protect([*data, test], [output, report])
+    if batch:
+        fit = regress_batches(data, targets, batch, phase, reading, choices | {"test": test})
+        give_results(fit, data, output, export, report, as_json)
+        return
+    if phase:
+        raise click.UsageError("--phase goes with --batch")
     options = Options(**choices)
     table = read(data, reading)
     # --from and --to choose the rows to learn from.

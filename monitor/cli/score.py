@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from monitor.baseline import Baseline
-from monitor.batch.splitting import in_sequence
+from monitor.batch.quality import QualityModel
 from monitor.cli.backtest_summary import print_summary, summarise
+from monitor.cli.batch_quality import estimates
 from monitor.cli.labels import take_labels
 from monitor.cli.predictions import predictions, print_labs, turnaround_option
 from monitor.cli.printing import (
@@ -18,7 +19,7 @@ from monitor.cli.printing import (
     printable,
     report_option,
 )
-from monitor.cli.reading import read, read_options
+from monitor.cli.reading import read, read_batches, read_options
 from monitor.cli.sheets import protect
 from monitor.cli.sources import sources
 from monitor.engine.backtest import Backtest, backtest
@@ -41,6 +42,8 @@ from monitor.tables import ReadOptions, write_csv
 @click.option("-o", "--output", type=FILE, metavar="OUT.csv", help="Where the rows go.  [default: stdout]")
 @click.option("--labels", metavar="COLUMN", help="A column with 0 on normal rows and 1 on faulty ones.")
 @click.option("--faults", type=FILE, metavar="LIBRARY", help="Say which known fault each alarm resembles.")
+@click.option("--batch", metavar="COLUMN", help="The column that names the batch.  [default: as in training]")
+@click.option("--phase", metavar="COLUMN", help="The column that names the phase.  [default: as in training]")
 @turnaround_option
 @report_option
 @json_option
@@ -52,6 +55,8 @@ def command(
     output: Path | None,
     labels: str | None,
     faults: Path | None,
+    batch: str | None,
+    phase: str | None,
     lab_turnaround: str | None,
     report: Path | None,
     as_json: bool,
@@ -60,22 +65,31 @@ def command(
     if config:
         from monitor.cli.plant_score import score_plant
 
-        if lab_turnaround or faults:
+        if lab_turnaround or faults or batch or phase:
             raise click.UsageError(
-                "--lab-turnaround and --faults go with a MODEL; a config's units have keys"
+                "--lab-turnaround, --faults, --batch and --phase go with a MODEL; a config's units have keys"
             )
         score_plant([model, *data], config, reading, labels, output, report, as_json)
         return
     if not data:
         raise click.UsageError("give MODEL and then DATA, or DATA with --config")
     protect([model, faults, *data], [output, report])
-    content, model_id = read_model(model, Baseline | SoftSensor)
-    table = read(data, reading.with_text(*content.texts) if isinstance(content, Baseline) else reading)
-    if isinstance(content, Baseline):
-        table = in_sequence(table, content.settings.batch)
+    content, model_id = read_model(model, Baseline | SoftSensor | QualityModel)
+    if batch_tags := [] if isinstance(content, SoftSensor) else content.batch_tags:
+        table = read_batches(data, reading, batch_tags, [batch, phase])
+    elif batch or phase:
+        raise InputError("--batch and --phase go with a model that was trained with --batch")
+    else:
+        table = read(data, reading.with_text(*content.texts) if isinstance(content, Baseline) else reading)
     summary: dict[str, Any] = {"model": model_id, "rows": len(table.values), "notes": table.notes}
     result = None
-    if isinstance(content, SoftSensor):
+    if isinstance(content, QualityModel):
+        if labels or faults or lab_turnaround or report:
+            raise InputError(
+                "a model of end quality takes no --labels, --faults, --lab-turnaround or --report"
+            )
+        columns, summary["batches"] = estimates(content, table)
+    elif isinstance(content, SoftSensor):
         if labels or faults:
             option = "--labels" if labels else "--faults"
             raise InputError(f"{option} goes with a monitor, and this model is a soft sensor")

@@ -105,7 +105,8 @@ def unit_recipe(unit: UnitConfig, options: Options, table: Table, alone: bool) -
         chosen &= matching_columns(patterns, table)
     if not chosen:
         raise InputError("none of its `tags` is left: they are excluded, or hold no numbers")
-    chosen.update(table.tags[at] for at in table.columns(_names(options.get("mode_tag"))))
+    for key in ("mode_tag", "batch", "phase"):
+        chosen.update(table.tags[at] for at in table.columns(_names(options.get(key))))
     read = {table.tags[at] for at in table.columns(Running.parse(_names(options.get("running"))).tags)}
     naming = [name for key in ("batch", "phase") for name in _names(options.get(key))]
     chosen.update(table.tags[at] for at in table.columns(naming))

@@ -40,20 +40,8 @@ def run_demo(folder: Path, seconds: float, say: Callable[[str], None]) -> None:
         limits = ", ".join(f"{statistic} {limit:.3g}" for statistic, limit in model.limits.items())
         say(f"Trained the {name} on {_TRAINING_SAMPLES:,} normal samples. Limits: {limits}.")
 
-    http, samples, alarms = _free_addresses(3)
-    config = {
-        "inputs": [{"kind": "zeromq", "bind": f"tcp://{samples}"}],
-        "outputs": [{"kind": "zeromq", "bind": f"tcp://{alarms}"}],
-        "http": {"listen": http},
-        "units": {name: {"model": f"{name}.model", "area": "line1"} for name in _UNITS},
-    }
-    (folder / "pcamon.yaml").write_text(yaml.safe_dump(config))
-    with (
-        _daemon(folder),
-        Publisher(f"tcp://{samples}", bind=False) as publisher,
-        Subscriber(f"tcp://{alarms}", http) as subscriber,
-    ):
-        say(f"The daemon is running. Status page: http://{http}/  Metrics: http://{http}/metrics")
+    served = {name: {"model": f"{name}.model", "area": "line1"} for name in _UNITS}
+    with serving(folder, served, say) as (publisher, subscriber, http):
         alarmed = False
         for event in _feed(plant, publisher, subscriber, round(seconds / _PERIOD), say):
             say(_describe(event))
@@ -68,6 +56,28 @@ def run_demo(folder: Path, seconds: float, say: Callable[[str], None]) -> None:
                 )
     if not alarmed:
         raise PcamonError("the demo ended before an alarm rose; give it more --seconds")
+
+
+@contextmanager
+def serving(
+    folder: Path, units: dict[str, dict[str, str]], say: Callable[[str], None]
+) -> Iterator[tuple[Publisher, Subscriber, str]]:
+    """The real daemon, and its HTTP address."""
+    http, samples, alarms = _free_addresses(3)
+    config = {
+        "inputs": [{"kind": "zeromq", "bind": f"tcp://{samples}"}],
+        "outputs": [{"kind": "zeromq", "bind": f"tcp://{alarms}"}],
+        "http": {"listen": http},
+        "units": units,
+    }
+    (folder / "pcamon.yaml").write_text(yaml.safe_dump(config))
+    with (
+        _daemon(folder),
+        Publisher(f"tcp://{samples}", bind=False) as publisher,
+        Subscriber(f"tcp://{alarms}", http) as subscriber,
+    ):
+        say(f"The daemon is running. Status page: http://{http}/  Metrics: http://{http}/metrics")
+        yield publisher, subscriber, http
 
 
 def _feed(

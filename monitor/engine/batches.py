@@ -27,6 +27,7 @@ class Progress(msgspec.Struct):
     code: float
     name: str
     memory: Memory
+    first_time: float = math.nan
     last_time: float = math.nan
     running: bool = True
     # Where watching began in mid-batch: the phase of that time, which cannot be judged.
@@ -40,6 +41,12 @@ class Progress(msgspec.Struct):
     alarmed: bool = False
     suspects: list[Suspect] = []
     peaks: dict[str, float] = {}
+
+    @property
+    def scores(self) -> list[float]:
+        """Its place on the score plot, so far."""
+        scores: list[float] = self.memory["scores"][:2].round(6).tolist()
+        return scores
 
 
 class BatchState(msgspec.Struct):
@@ -152,7 +159,7 @@ class BatchTracker:
             progress.name,
             progress.last_time,
             f"batch {progress.name} was {verdict}: {why}",
-            BatchOutcome(verdict, progress.samples, progress.memory["scores"][:2].round(6).tolist()),
+            BatchOutcome(verdict, progress.samples, progress.scores),
             {name: Statistic(peak, limits[name]) for name, peak in progress.peaks.items()},
             progress.suspects,
         )
@@ -165,6 +172,7 @@ class BatchTracker:
         if not progress or progress.code != code or (again and self._trajectory.could_end(progress.memory)):
             ended = self.end()
             progress = state.latest = Progress(code, name_of(code, state.names), self._detector.start())
+            progress.first_time = math.nan if times is None else times.item(0)
             if not state.told and self._trajectory.is_under_way(first[: len(self._detector.means)], phase):
                 progress.joined_in, progress.partly_seen = phase, True
         state.told = progress.running = True

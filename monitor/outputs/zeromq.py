@@ -54,6 +54,7 @@ class ZeromqPublisher(Output):
                             "alarm": score.alarm,
                             "quality": score.quality,
                             "mode": score.mode,
+                            **({} if score.batch is None else {"batch": score.batch}),
                             "suspects": score.suspects,
                         },
                     )

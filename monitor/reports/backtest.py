@@ -7,6 +7,7 @@ import numpy as np
 from monitor.engine.backtest import Backtest, Episode
 from monitor.engine.watchers.sensor import FAULTS
 from monitor.records import Array, Mask, Table, name_some
+from monitor.reports.batches import backtest_sections
 from monitor.reports.control_charts import Mark, Shade, control_charts
 from monitor.reports.drawing import GREEN, GREY, ORANGE, PURPLE, RED
 from monitor.reports.episode_sections import OVERVIEW, Numbered, episode_sections, suspects_text
@@ -47,6 +48,7 @@ def backtest_page(result: Backtest, table: Table, labels: Array | None = None) -
     overview = "Every peak is drawn, and short alarms are widened to show."
     overview += " The numbers lead to the episodes; some are left out where they crowd." * bool(marks)
     sections = [
+        *backtest_sections(result),
         Section("Control charts", charts, overview, OVERVIEW),
         Section("Against the labels", [] if labels is None else [_detection(result, labels)]),
         _process_alarms(process, timeline),

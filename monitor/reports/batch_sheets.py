@@ -7,6 +7,7 @@ from typing import Any
 from monitor.alarms.events import Event
 from monitor.baseline import Baseline
 from monitor.batch.detector import BatchDetector
+from monitor.batch.quality import QualityFit
 from monitor.reports.sheet import Sheet
 
 
@@ -61,3 +62,23 @@ def verdicts(events: Iterable[Event]) -> list[dict[str, Any]]:
 def verdicts_headline(batches: list[dict[str, Any]]) -> str:
     counts = Counter(batch["verdict"] for batch in batches).most_common()
     return ", ".join(f"{count:,} {verdict}" for verdict, count in counts) or "none"
+
+
+def quality_headline(fit: QualityFit) -> str:
+    model = fit.model
+    figures = ", ".join(f"{target} {q2:.3f}" for target, q2 in zip(model.targets, model.q2[-1], strict=True))
+    return (
+        f"Multiway PLS on {len(model.tags)} tags of {len(fit.names)} batches. Cross-validated Q²: {figures}"
+    )
+
+
+def quality_sheets(fit: QualityFit) -> dict[str, Sheet]:
+    model = fit.model
+    progress = Sheet("As the batch goes on", ["% of the batch"], [100 * model.shares])
+    batches = Sheet("Batches", ["batch"], [fit.names])
+    for at, target in enumerate(model.targets):
+        progress.header.extend([f"{target} Q²", f"{target} RMSECV"])
+        progress.columns.extend([model.q2[:, at], model.errors[:, at]])
+        batches.header.extend([target, f"{target} held out"])
+        batches.columns.extend([fit.measured[:, at], fit.held_out[:, at]])
+    return {"progress": progress, "batches": batches}

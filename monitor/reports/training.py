@@ -6,6 +6,7 @@ import numpy as np
 
 from monitor.baseline import Baseline
 from monitor.records import Array, Table
+from monitor.reports.batches import training_sections
 from monitor.reports.component_charts import variance_charts
 from monitor.reports.control_charts import Shade, control_charts, shade
 from monitor.reports.drawing import BLUE, GREY, LANE, ORANGE, RED, drawing
@@ -31,7 +32,7 @@ def training_page(baseline: Baseline, view: TrainingView | None) -> Page:
     """Without a view, the page has what a model file holds."""
     summary, commonest = baseline.summary, baseline.summary.commonest_mode
     structure: list[Chart | Listing] = []
-    if summary.components:
+    if summary.components and not summary.batches:
         structure += variance_charts(summary.eigenvalues, summary.components, baseline.settings.components)
         if view and summary.components > 1:
             structure.append(_score_plot(baseline, view.scores))
@@ -44,6 +45,7 @@ def training_page(baseline: Baseline, view: TrainingView | None) -> Page:
                 Listing(shifts_sheet(baseline), shifts_caption(baseline), max_rows=len(baseline.tags)),
             ],
         ),
+        *training_sections(baseline),
         *([_modes(view.training, view.table)] if view and summary.modes else []),
         _set_aside(baseline, view),
         Section(

@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException
 from monitor.errors import PcamonError
 from monitor.service import Service
 from monitor.web.api import alarm_api, json_response
+from monitor.web.batches import batch_api
 from monitor.web.faults import fault_api
 from monitor.web.guard import guard_requests
 from monitor.web.incidents import incident_api
@@ -85,6 +86,7 @@ def _make_app(service: Service) -> Flask:
     app.register_blueprint(alarm_api(service))
     app.register_blueprint(incident_api(service))
     app.register_blueprint(trend_api(service))
+    app.register_blueprint(batch_api(service))
     app.register_blueprint(fault_api(service))
     app.register_blueprint(metrics_page(service))
     app.register_blueprint(status_page(service))

@@ -2,6 +2,7 @@
 
 import math
 
+from monitor.alarms.events import BATCH_VERDICTS
 from monitor.engine.gauges import Latest
 from monitor.engine.results import QUALITIES
 from monitor.web.exposition import Exposition, label
@@ -41,6 +42,8 @@ FAMILIES = {
     "tag_drift_deviations": "A tag's recent mean less its training mean, in standard deviations.",
     "tags_off_level": "Tags that stand at a drifted level, or at one that a person has accepted.",
     "tag_level_offset": "How far each of the first few such tags has moved, in its own units.",
+    "batch_info": "1 for the batch that is running.",
+    "batches_total": "Batches that have ended, by verdict.",
     "soft_sensor_estimate": "The soft sensor's estimate on the last sample.",
     "soft_sensor_low": "The low end of the estimate's 95% interval.",
     "soft_sensor_high": "The high end of the estimate's 95% interval.",
@@ -60,9 +63,19 @@ def add_unit(page: Exposition, snapshot: Snapshot, figures: Figures) -> None:
     page.add("unit_stopped", unit, snapshot.stopped)
     for add in (_add_counts, _add_statistics, _add_alarms, _add_load, _add_model, _add_levels, _add_labs):
         add(page, unit, snapshot, figures)
+    _add_batches(page, unit, snapshot, figures)
     _add_tags(page, unit, snapshot)
     if snapshot.latest:
         _add_latest(page, unit, snapshot.latest)
+
+
+def _add_batches(page: Exposition, unit: str, snapshot: Snapshot, figures: Figures) -> None:
+    if snapshot.batch is not None:
+        page.add("batch_info", f"{unit},{label('batch', snapshot.batch)}", 1)
+    for verdict in BATCH_VERDICTS if snapshot.spec.baseline.batch_tags else ():
+        page.add(
+            "batches_total", f"{unit},{label('verdict', verdict)}", figures.counts.batches.get(verdict, 0)
+        )
 
 
 def _add_counts(page: Exposition, unit: str, _: Snapshot, figures: Figures) -> None:

@@ -43,6 +43,8 @@ class Snapshot(NamedTuple):
     news_expected: bool
     # The tags whose new levels a person has taken as normal.
     accepted: list[Suspect] | None
+    # The one that is running.
+    batch: str | None
 
     @classmethod
     def of(cls, unit: Unit) -> "Snapshot":
@@ -58,6 +60,7 @@ class Snapshot(NamedTuple):
             time if math.isfinite(time) else None,
             unit.reception.news_expected,
             accepted.suspects if accepted else None,
+            unit.batch.name if unit.batch else None,
         )
 
     @property

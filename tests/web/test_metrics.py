@@ -37,6 +37,8 @@ def test_a_troubled_unit_with_an_awkward_name_passes_promtool(daemon, receiver, 
     of_a_unit = {f"pcamon_{family}" for family in FAMILIES if not family.startswith("incident")}
     assert of_a_unit - {s.name for s in found} == {
         "pcamon_fault_similarity_ratio",
+        "pcamon_batch_info",
+        "pcamon_batches_total",
         "pcamon_mode",
         "pcamon_tag_level_offset",
     }

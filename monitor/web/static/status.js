@@ -3,6 +3,7 @@
 import { followAction } from "./actions.js";
 import { currentView, go } from "./address.js";
 import { alarms } from "./alarms.js";
+import { followBatches } from "./batches.js";
 import { Refusal, ask, limits } from "./daemon.js";
 import { byId, show } from "./dom.js";
 import { followHistory } from "./history.js";
@@ -49,6 +50,7 @@ function present(status, unit, find) {
   show("unit-head", unitHead(status, unit));
   show("unit-facts", unitFacts(status));
   show("service", service(status));
+  followBatches(status);
   followTrend(status);
   followHistory(status, unit);
   followAction(status);

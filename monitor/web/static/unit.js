@@ -14,7 +14,7 @@ export function unitHead({ unit, now }, asked) {
   return [
     heading(unit.name, " ", mark(unit.condition)),
     unit.stale && html("p", { class: `card ${unit.condition === "waiting" ? "waiting" : "stale"}` }, html("b", {}, "These values are not current. "), lastSample(unit, now)),
-    unit.stopped && html("p", {}, "The unit is stopped, so its process alarm is suppressed by design."),
+    unit.stopped && unit.model.method !== "batch" && html("p", {}, "The unit is stopped, so its process alarm is suppressed by design."),
     unit.accepted && accepted(unit),
   ];
 }
