@@ -10,24 +10,25 @@ from monitor.detectors.base import BlockStatistics, Detector, Diagnosis, Memory
 from monitor.records import Array, Indices, Mask
 from monitor.stats.precision import Precision
 
-STATISTICS = ("t2", "q", "shift", "overrun")
+STATISTICS = ("t2", "q", "shift", "distance", "overrun")
 OVERRUN = STATISTICS.index("overrun")
 FAST, SLOW = 0, 1
-# For each speed: the weight of its exponential average, and the most standard deviations that it takes in.
-SPEEDS = ((0.3, 20.0), (0.03, 3.0))
-# A jump of this many standard deviations must last two samples to count.
-_SPIKE = 5.0
+# Of the two exponential averages.
+WEIGHTS = (0.3, 0.03)
+# In standard deviations: a jump that must last two samples to count, and the most that a sample counts.
+_SPIKE, _MAX_DEVIATION = 5.0, 20.0
 
 
 class BatchDetector(Detector, tag="batch", kw_only=True):
     """Its memory is of one batch. After the tags, a row may have its phase's code and its advance.
 
     `t2` is Hotelling's, of the fast averages. Each tag's slow average has an error against what the other
-    tags expect of it: `q` is the sum of their squares, and `shift` the largest.
+    tags expect of it: `q` is the sum of their squares, and `shift` the largest. `distance` is the sum of
+    the squared slow averages themselves, for a batch whose tags agree with each other but are off course.
     """
 
     trajectory: Trajectory
-    speeds: Array
+    weights: Array
     # Speeds by steps by tags: the standard deviation of the good batches' averages.
     spreads: Array
     # For each speed, of the averages over their spreads.
@@ -42,7 +43,7 @@ class BatchDetector(Detector, tag="batch", kw_only=True):
         super().__post_init__()
         steps, width = self.trajectory.means.shape
         self._check("means", width)
-        self._check("speeds", 2, 2, positive=True)
+        self._check("weights", 2, positive=True)
         self._check("spreads", 2, steps, width, positive=True)
         self._check("precisions", 2, width, width)
         self._check("error_variances", steps, width, positive=True)
@@ -69,7 +70,7 @@ class BatchDetector(Detector, tag="batch", kw_only=True):
         if missing.any():
             deviations = self._filled(deviations, steps, missing)
         memory["averages"] = state = memory["averages"].copy()
-        averages = smooth(deviations, self.speeds.copy(), state)
+        averages = smooth(deviations, self.weights.copy(), state)
         memory["scores"] = self._project(memory["scores"], averages[FAST], steps)
         averages /= self.spreads[:, steps]
         overrun = self.trajectory.overrun(found)
@@ -87,18 +88,16 @@ class BatchDetector(Detector, tag="batch", kw_only=True):
     def detectable_shifts(self) -> Array:
         """At the median step."""
         fast, slow = self.spreads / np.sqrt(np.einsum("vtt->vt", self.precisions))[:, None]
-        by_t2, by_shift = (
-            fast * np.sqrt(self.limits[0]),
-            slow * np.sqrt(self.limits[2] * self.error_variances),
-        )
-        least = np.where(by_shift < self.speeds[SLOW, 1], np.minimum(by_t2, by_shift), by_t2)
+        t2, _, shift, distance = np.sqrt(self.limits[:OVERRUN])
+        by_errors = np.minimum(fast * t2, slow * shift * np.sqrt(self.error_variances))
+        least = np.minimum(by_errors, self.spreads[SLOW] * distance)
         shifts: Array = np.median(least * self.trajectory.scales, axis=0)
         return shifts
 
     def _filled(self, deviations: Array, steps: Indices, missing: Mask) -> Array:
         """A tag's averages move with the others' while it is missing, so that they agree when it is back."""
-        spreads, most = self.spreads[FAST, steps], self.speeds[FAST, 1]
-        filled: Array = self._precisions[FAST].fill(deviations.clip(-most, most) / spreads, missing) * spreads
+        spreads, clipped = self.spreads[FAST, steps], deviations.clip(-_MAX_DEVIATION, _MAX_DEVIATION)
+        filled: Array = self._precisions[FAST].fill(clipped / spreads, missing) * spreads
         filled[missing.all(axis=1)] = np.nan
         return np.where(missing, filled, deviations)
 
@@ -114,7 +113,8 @@ class BatchDetector(Detector, tag="batch", kw_only=True):
         t2 = np.einsum("rt,rt->r", filled @ fast.matrix, filled)
         # A missing tag is counted at its mean, which is 1.
         lacking = missing.sum(axis=1)
-        statistics = np.column_stack((t2 + lacking, errors.sum(axis=1) + lacking, errors.max(axis=1)))
+        q, distance = errors.sum(axis=1), (averages[SLOW] ** 2).sum(axis=1, where=~missing)
+        statistics = np.column_stack((t2 + lacking, q + lacking, errors.max(axis=1), distance + lacking))
         statistics[lacking == len(self.means)] = np.nan
         return statistics, errors
 
@@ -132,11 +132,9 @@ class BatchDetector(Detector, tag="batch", kw_only=True):
         expected, errors = self._precisions[FAST].expect(
             averages[FAST, rows], lacking if lacking.any() else None
         )
-        # A tag beyond what the slow average takes in upsets the others' errors, so it is blamed first.
-        beyond = np.abs(averages[FAST, rows] * self.spreads[FAST, steps]) * ~lacking / self.speeds[SLOW, 1]
-        worst_error = slow_errors.max(axis=1, keepdims=True)
-        slow_errors = np.where(beyond > 1, np.maximum(slow_errors, worst_error) * beyond, slow_errors)
-        contributions = np.maximum(errors / self.limits[0], slow_errors / self.limits[1:OVERRUN].min())
+        t2, q, shift, distance = self.limits[:OVERRUN]
+        distances = averages[SLOW, rows] ** 2 * ~lacking
+        contributions = np.max([errors / t2, slow_errors / min(q, shift), distances / distance], axis=0)
         # No tag is to blame for a batch that is only late.
         contributions[(ratios[rows, OVERRUN] > 1) & ~(ratios[rows, :OVERRUN] > 1).any(axis=1)] = 0.0
         expected = expected * self.spreads[FAST, steps] * self.trajectory.scales[steps]
@@ -159,7 +157,7 @@ class BatchDetector(Detector, tag="batch", kw_only=True):
 
 
 @compiled
-def smooth(deviations: Array, speeds: Array, state: Array) -> Array:
+def smooth(deviations: Array, weights: Array, state: Array) -> Array:
     """Speeds by rows by tags. A missing value or a lone spike leaves a tag's averages as they were."""
     count, width = deviations.shape
     averages = np.empty((2, count, width))
@@ -169,9 +167,9 @@ def smooth(deviations: Array, speeds: Array, state: Array) -> Array:
             if not np.isnan(value):
                 level, before = state[FAST, tag], state[2, tag]
                 if abs(value - level) < _SPIKE or abs(before - level) >= _SPIKE / 2:
+                    clipped = min(max(value, -_MAX_DEVIATION), _MAX_DEVIATION)
                     for speed in range(2):
-                        weight, most = speeds[speed, 0], speeds[speed, 1]
-                        state[speed, tag] += weight * (min(max(value, -most), most) - state[speed, tag])
+                        state[speed, tag] += weights[speed] * (clipped - state[speed, tag])
                 state[2, tag] = value
             averages[:, row, tag] = state[:2, tag]
     return averages

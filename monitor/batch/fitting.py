@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.batch.detector import FAST, OVERRUN, SLOW, SPEEDS, STATISTICS, BatchDetector, smooth
+from monitor.batch.detector import FAST, OVERRUN, SLOW, STATISTICS, WEIGHTS, BatchDetector, smooth
 from monitor.batch.reference import MAD_TO_STD, Visit, fit_trajectory, length_spread, step_means, visits_of
 from monitor.batch.splitting import Batch
 from monitor.batch.trajectory import Trajectory
@@ -22,7 +22,7 @@ _FOLDS = 10
 # What is added to the diagonal of a correlation matrix. It grows where tags outnumber batches.
 _SHRINKAGE = 0.003
 # The least variances: of an average, by its weight; of that over its spread; and of a tag's error.
-_MIN_VARIANCE, _MIN_DIAGONAL, _MIN_ERROR_VARIANCE = 0.05, 0.5, 0.2
+_MIN_VARIANCE, _MIN_DIAGONAL, _MIN_ERROR_VARIANCE = 0.25, 0.5, 0.5
 # Of the false rate, the shares for the tags and for lengths. The rest allows for error in the limits.
 _TAG_SHARE, _OVERLONG_SHARE = 0.8, 0.1
 # A batch is unusual this many robust standard deviations above the rest, on a scale of logarithms.
@@ -75,9 +75,9 @@ def fit_detector(batches: Sequence[Batch], names: Mapping[float, str], false_rat
     steps = np.concatenate([own for own, _ in followed])
     averages = np.concatenate([own for _, own in followed], axis=1)
     # The floor grows from the start of a batch, as the variance of an average of noise does.
-    weights, ages = np.array(SPEEDS)[:, :1, None], np.arange(1, count + 1)[:, None]
+    weights, ages = np.array(WEIGHTS)[:, None, None], np.arange(1, count + 1)[:, None]
     floors = _MIN_VARIANCE * weights * (1 - (1 - weights) ** (2 * ages))
-    spreads = np.sqrt([step_means(own**2, steps, count) for own in averages] + floors)
+    spreads = np.sqrt(np.maximum([step_means(own**2, steps, count) for own in averages], floors))
     averages /= spreads[:, steps]
     covariances = averages.transpose(0, 2, 1) @ averages / len(steps)
     # A tag that follows its trajectory exactly is judged by its least spread alone.
@@ -93,7 +93,7 @@ def fit_detector(batches: Sequence[Batch], names: Mapping[float, str], false_rat
         means=trajectory.means.mean(axis=0),
         stds=np.sqrt(trajectory.means.var(axis=0) + (trajectory.scales**2).mean(axis=0)),
         trajectory=trajectory,
-        speeds=np.array(SPEEDS),
+        weights=np.array(WEIGHTS),
         spreads=spreads,
         precisions=precisions,
         error_variances=np.maximum(step_means(errors, steps, count), _MIN_ERROR_VARIANCE),
@@ -106,7 +106,7 @@ def smoothed(trajectory: Trajectory, batch: Batch) -> tuple[Indices, Array]:
     """Each row's step, and its averages at the two speeds."""
     steps = trajectory.follow(batch).steps
     deviations = trajectory.deviations(batch.values, steps)
-    return steps, smooth(deviations, np.array(SPEEDS), np.zeros((3, deviations.shape[1])))
+    return steps, smooth(deviations, np.array(WEIGHTS), np.zeros((3, deviations.shape[1])))
 
 
 def peak_ratio(statistics: Array, limits: Array) -> float:

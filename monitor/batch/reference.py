@@ -18,7 +18,7 @@ _WARP_PASSES = 3
 _REACHED_BY = 0.2
 # A variance is pooled over this many steps each way.
 _NEIGHBOURS = 3
-# A scale is at least these shares of the tag's usual scale, and of its range over a batch.
+# A scale is at least these shares of the tag's usual scale, and of its range; and half its resolution.
 _MIN_OF_USUAL, _MIN_OF_RANGE = 0.3, 1e-3
 # A length is taken to vary by at least this share, or one sample.
 _MIN_LENGTH_SPREAD = 0.01
@@ -118,7 +118,7 @@ def _profile(values: Array, steps: Indices, phases: list[Phase]) -> tuple[Array,
         pooled = (_nearby(squares) + overall) / (_nearby(freedom) + 1)
         levels = np.unique(readings)
         resolution = float(np.median(np.diff(levels))) if len(levels) > 1 else 0.0
-        floor = max(_MIN_OF_USUAL**2 * usual, (_MIN_OF_RANGE * np.ptp(levels)) ** 2, resolution**2 / 12)
+        floor = max(_MIN_OF_USUAL**2 * usual, (_MIN_OF_RANGE * np.ptp(levels)) ** 2, (resolution / 2) ** 2)
         scales[:, tag] = np.sqrt(np.maximum(np.maximum(own, pooled), floor or 1.0))
     return means, scales
 

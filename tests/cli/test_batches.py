@@ -85,7 +85,7 @@ def test_end_quality_is_estimated_from_the_batch_so_far(tmp_path):
         "regress", *data, *BATCHES, "--target", "impurity", "-o", model, "--report", tmp_path / "r.html"
     )
     assert (fit["batches"], fit["notes"]) == (38, ["These batches have no quality: B001, B002."])
-    assert fit["targets"]["impurity"]["progress"][1]["q2"] < 0.3 < 0.8 < fit["targets"]["impurity"]["q2"]
+    assert fit["targets"]["impurity"]["progress"][0]["q2"] < 0.1 < 0.8 < fit["targets"]["impurity"]["q2"]
     assert pcamon_json("inspect", model)["kind"] == "batch_quality"
 
     today = write(tmp_path / "today.csv", stack(fresh))
