@@ -49,7 +49,7 @@ def train_plant(
             options[name] = own
         except InputError as error:
             failures[name] = error
-    reading = recipes.shared_reading(reading, options.values(), rows_too=True)
+    reading = recipes.shared_reading(reading, options.values(), training=True)
     table = read(data, reading)
 
     planned = _plan(config, options, table, reading, failures)
@@ -119,11 +119,10 @@ def _plan(
             recipes.own_reading(own, reading)
             if not config.is_whole_area(name):
                 planned[name] = recipes.unit_recipe(unit, own, table, alone=len(config.units) == 1)
-            elif all(each in planned for each in members[unit.area or ""]):
-                parts = [planned[each] for each in members[unit.area or ""]]
+            elif len(parts := [planned[it] for it in members[unit.area or ""] if it in planned]) > 1:
                 planned[name] = recipes.whole_area_recipe(parts, own, table, reading)
             else:
-                raise InputError("it covers every unit of its area, and one of those failed")
+                raise InputError("it needs two units of its area, and those failed")
         except InputError as error:
             failures[name] = error
     return planned

@@ -15,11 +15,13 @@ from monitor.preprocess.patterns import matching_columns
 from monitor.records import RECORDED_ALARM, RECORDED_NORMAL, RECORDED_STOP, Table
 from monitor.tables import ReadOptions
 from monitor.tables.options import DEFAULTS, FILE_OPTIONS, seconds
+from monitor.training.fitting import MAX_TAGS
 
 Options = dict[str, Any]
 
 # These choose rows and their clock after the export is read, so they may differ from unit to unit.
-ROW_OPTIONS = ("start", "end", "skip", "period", "max_age", "hold")
+_CLOCK_OPTIONS = ("period", "max_age", "hold")
+ROW_OPTIONS = ("start", "end", "skip", *_CLOCK_OPTIONS)
 _KNOWN = (*Settings.__struct_fields__, "like", "labels", *ROW_OPTIONS, *FILE_OPTIONS)
 _SPELLINGS = {"from": "start", "to": "end"}
 _FLAGS = {RECORDED_ALARM, RECORDED_STOP, RECORDED_NORMAL}
@@ -55,10 +57,10 @@ def written_options(unit: UnitConfig, folder: Path) -> Options:
     return {key: value for key, value in live.items() if value} | options
 
 
-def shared_reading(typed: ReadOptions, units: Iterable[Options], rows_too: bool) -> ReadOptions:
+def shared_reading(typed: ReadOptions, units: Iterable[Options], training: bool) -> ReadOptions:
     """For the one reading of the export: what was typed, then what every unit's options agree on."""
     units, agreed = list(units), {}
-    for key in (*FILE_OPTIONS, *(ROW_OPTIONS if rows_too else ())):
+    for key in (*FILE_OPTIONS, *(ROW_OPTIONS if training else _CLOCK_OPTIONS)):
         given = [options[key] for options in units if key in options]
         if not given or getattr(typed, key) != getattr(DEFAULTS, key):
             continue
@@ -77,7 +79,7 @@ def export_reading(config: Config, path: Path, typed: ReadOptions) -> ReadOption
     for unit in config.units.values():
         with suppress(InputError):
             written.append(written_options(unit, path.parent))
-    return shared_reading(typed, written, rows_too=False)
+    return shared_reading(typed, written, training=False)
 
 
 def own_reading(options: Options, shared: ReadOptions) -> ReadOptions:
@@ -133,6 +135,10 @@ def whole_area_recipe(members: list[Recipe], own: Options, table: Table, reading
     options |= {key: value for key, value in own.items() if key not in ("like", "components")}
     options |= {key: value for key, value in united.items() if value}
     tags = tuple(tag for member in members for tag in member.tags)
+    if (width := len(set(tags))) > MAX_TAGS:
+        raise InputError(
+            f"{width} tags are too many for one model; split the area, or set `watch_whole: false`"
+        )
     return unit_recipe(UnitConfig(Path(), tags=tags), options, table, alone=False)
 
 

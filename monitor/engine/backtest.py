@@ -160,7 +160,8 @@ def backtest(
 def backtest_unit(spec: UnitSpec, table: Table) -> Backtest:
     baseline = spec.baseline
     needed = {*baseline.tags, *baseline.batch_tags, *(spec.tags[column] for column in spec.running_columns)}
-    values = table.arranged(spec.tags, optional=set(spec.tags) - needed)
+    # As live, an area goes on without the tags of a unit that fails.
+    values = table.arranged(spec.tags, optional=set(spec.tags) - (set() if spec.whole_area else needed))
     times = _clock(baseline, table.times, len(values))
     unit = Unit(spec, UnitState(), Now(0, 0))
     events: list[Event] = []

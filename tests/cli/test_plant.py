@@ -139,7 +139,9 @@ def test_the_area_goes_on_without_a_unit_that_is_silent(folder, daemon):
 def test_one_units_failure_spoils_no_other(folder):
     shutil.rmtree(folder / "models")
     units = with_keys(reactor={"train": {"method": "classic", "to": "2026-03-14T22:00", "exclude": "AI*"}})
-    write_config(folder, units | {"dryer": {"model": "models/dryer.model", "tags": ["TI1*", "MI9*"]}})
+    write_config(
+        folder, units | {"dryer": {"model": "models/dryer.model", "tags": ["TI1*", "MI9*"], "area": "line1"}}
+    )
     done = pcamon("train", folder / "normal.csv", "--config", folder / "plant.yaml", status=2)
     assert "unit dryer: the data has no tag that matches MI9*" in done.stderr
     reactor, whole = (
@@ -149,6 +151,36 @@ def test_one_units_failure_spoils_no_other(folder):
     assert reactor.baseline.summary.rows_read == whole.baseline.summary.rows_read == 1440
     result = score(folder, status=2)
     assert (list(result["failed"]), len(result["incidents"])) == (["dryer"], 1)
+
+
+def test_a_unit_that_the_export_lacks_fails_alone(folder):
+    plant.write_export(folder / "part.csv", {tag: it for tag, it in FOULED.items() if tag != "TI203"})
+    result = score(folder, data="part.csv", status=2)
+    assert list(result["failed"]) == ["tower"]
+    assert [unit["unit"] for it in result["incidents"] for unit in it["units"]] == ["reactor"]
+
+
+def test_a_unit_on_a_slower_clock_sets_that_of_its_area(folder):
+    config = write_config(folder, with_keys(tower={"period": "2m"}))
+    trained = pcamon_json("train", folder / "normal.csv", "--config", config)["units"]
+    assert {name: it["period"] for name, it in trained.items()} == {
+        "reactor": 60,
+        "tower": 120,
+        "line1.area": 120,
+    }
+    assert [unit["unit"] for it in score(folder)["incidents"] for unit in it["units"]] == ["reactor", "tower"]
+
+
+def test_a_unit_of_batches_shares_an_area_but_not_its_monitor(folder):
+    noise = np.random.default_rng(0).standard_normal((3, 2000))
+    ramps = {f"K{at}": np.arange(2000) % 50 * (at + 1) + row for at, row in enumerate(noise)}
+    plant.write_export(folder / "all.csv", NORMAL | ramps | {"lot": [f"L{row // 50}" for row in range(2000)]})
+    kettle = {"model": "kettle.model", "tags": "K*", "area": "line1", "train": {"batch": "lot"}}
+    trained = pcamon_json(
+        "train", folder / "all.csv", "--config", write_config(folder, UNITS | {"kettle": kettle})
+    )
+    assert [len(it["tags"]) for it in trained["units"].values()] == [10, 5, 3, 15]
+    assert list(score(folder, data="all.csv")["units"]) == list(trained["units"])
 
 
 def test_a_large_plant_gives_the_same_models_from_several_processes(tmp_path):
