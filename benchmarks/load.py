@@ -71,7 +71,8 @@ def cpu_seconds(live):
 
 
 def json_samples(rows, units=1):
-    """The units take turns."""
+    """The units take turns, and each has an unbroken run of the rows."""
+    rows = rows.reshape(units, -1, rows.shape[1]).swapaxes(0, 1).reshape(rows.shape)
     tags = synthetic.tags(rows.shape[1])
     return [
         msgspec.json.encode(
@@ -113,6 +114,23 @@ def seconds_per_sample(live, messages, samples_each=1):
                 socket.send(message)
             spent = until_idle(live) - began
             assert scored(live) == end * samples_each
+    return spent / ((len(messages) - warm) * samples_each)
+
+
+def paced(live, messages, per_second, bursts=False, samples_each=1, send=None):
+    """CPU seconds a sample when messages come at a plant's pace, after the first quarter as a warm-up."""
+    with zmq.Context.instance().socket(zmq.PUSH) as socket:
+        socket.connect(live.input)
+        warm, start = len(messages) // 4, time.monotonic()
+        for number, message in enumerate(messages):
+            due = number // per_second if bursts else number / per_second
+            time.sleep(max(start + due - time.monotonic(), 0))
+            if number == warm:
+                began = cpu_seconds(live)
+            (send or socket.send)(message)
+        time.sleep(max(start + len(messages) / per_second - time.monotonic(), 0))
+        spent = cpu_seconds(live) - began
+        eventually(lambda: scored(live) == len(messages) * samples_each)
     return spent / ((len(messages) - warm) * samples_each)
 
 

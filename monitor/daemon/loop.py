@@ -38,6 +38,9 @@ TICK = 1.0
 _CALL_TIMEOUT = 10.0
 # A batch holds enough rows of each unit to spread the cost of scoring it, and few enough to stay prompt.
 _ROWS_PER_UNIT, _MIN_BATCH, _MAX_BATCH = 64, 1000, 65_000
+# Samples gather for this share of the shortest sampling period, and these seconds at most. After a batch of
+# this many there is no pause, in which a fast sender's queue could overflow.
+_GATHER_SHARE, _MAX_GATHER, _FULL_BATCH = 0.02, 0.05, 200
 
 
 def system_clock() -> Now:
@@ -67,6 +70,8 @@ class Daemon:
             lambda config: open_output(config, store)
         )
         self._next_tick = 0.0
+        # Samples in the loop's present turn.
+        self._taken = 0
         self.adopt(plan)
 
     @property
@@ -101,6 +106,8 @@ class Daemon:
             on_failure.pop_all()
         self._outputs.close(keep=outputs)
         self.config, self._outputs = plan.config, outputs
+        periods = (spec.sampling_period or 0.0 for spec in plan.specs.values())
+        self._gather_for = min(_GATHER_SHARE * min(periods, default=0.0), _MAX_GATHER)
         self._poller = zmq.Poller()
         for pollable in [self._mailbox.pollable, *(each.pollable for each in self.inputs)]:
             self._poller.register(pollable, zmq.POLLIN)
@@ -118,6 +125,7 @@ class Daemon:
         while not stopping():
             wait = max(self._next_tick - time.monotonic(), 0)
             ready = dict(self._poller.poll(int(wait * 1000) + 1))
+            began, self._taken = time.monotonic(), 0
             emptied = self._source.read(ready)
             now = system_clock()
             self.health.behind_since = None if emptied else self.health.behind_since or now.steady
@@ -127,6 +135,13 @@ class Daemon:
                 self._mailbox.run_all(now)
                 # The store also wakes the loop, when it has events to hand back.
                 self._publish(now)
+            if emptied and 0 < self._taken < _FULL_BATCH:
+                self._let_gather(began + self._gather_for - time.monotonic())
+
+    def _let_gather(self, seconds: float) -> None:
+        """Waking for each sample costs more than scoring it. One that follows a lull never waits."""
+        if seconds > 0:
+            zmq.zmq_poll([(self._mailbox.pollable, zmq.POLLIN)], int(seconds * 1000))
 
     def finish(self) -> None:
         """For a clean stop only. After a failure, the states may not match what the source has read."""
@@ -162,6 +177,7 @@ class Daemon:
 
     def _score(self, batch: Batch) -> None:
         now = self._clock()
+        self._taken += sum(len(arrivals.times) for _, arrivals, _ in batch)
         self._units.score(batch, now)
         self._publish(now)
 

@@ -93,7 +93,8 @@ class Units:
                 self._log_missing(unit, now)
             except Exception as error:
                 outcome = self._failed(unit, error, now)
-            self._gather(unit, outcome)
+            if outcome.events or outcome.blocks:
+                self._gather(unit, outcome)
         self._score_areas(now)
 
     def _score_areas(self, now: Now) -> None:
@@ -142,8 +143,7 @@ class Units:
 
     def _log_missing(self, unit: Unit, now: Now) -> None:
         """A renamed tag looks like a dead one, so say which they are."""
-        latest = unit.gauges.latest()
-        if latest and latest.missing:
+        if unit.gauges.lacks_tags and (latest := unit.gauges.latest()) and latest.missing:
             logged, again_at = self._missing_logged.get(unit.spec.name, ([], 0.0))
             if latest.missing != logged and now.steady >= again_at:
                 self._missing_logged[unit.spec.name] = latest.missing, now.steady + _MISSING_LOGGED_EVERY

@@ -1,6 +1,7 @@
 """What a unit shows of itself: counts, its latest sample, and recent peaks."""
 
-from collections import Counter
+import math
+from collections import Counter, deque
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,8 @@ from monitor.records import Array
 
 # Longer than any usual scrape interval, so that a spike shows in at least one scrape.
 PEAK_SECONDS = 120.0
+# Peaks are kept for spans of this length.
+_SPAN_SECONDS = 10.0
 
 
 @dataclass(slots=True)
@@ -68,8 +71,10 @@ class Gauges:
         self.counts = counts
         self._latest: Latest | None = None
         self._unread: tuple[ScoredBlock, float] | None = None
-        self._open_peak: Array | None = None
-        self._recent = np.empty((0, 1 + statistics))
+        # For each span, the latest last: when it ends, and each statistic's highest ratio to its limit.
+        self._ends: deque[float] = deque([math.inf])
+        self._peaks: deque[Array] = deque([np.full(statistics, np.nan)])
+        self._span_ends = -math.inf
 
     def note(self, block: ScoredBlock, time: float) -> None:
         counts = self.counts
@@ -78,16 +83,27 @@ class Gauges:
         if block.quality.strip(GOOD):
             for code, name in enumerate(QUALITIES[1:], 1):
                 counts.by_quality[name] += block.quality.count(code)
-        peak = np.fmax.reduce(block.ratios)
-        self._open_peak = peak if self._open_peak is None else np.fmax(peak, self._open_peak)
+        ratios, peak = block.ratios, self._peaks[-1]
+        np.fmax(peak, ratios[0] if len(ratios) == 1 else np.fmax.reduce(ratios), peak)
         self._unread = block, time
 
-    def close_point(self, now: float) -> None:
-        """End the current tick's peak, and let go of the last block's arrays."""
-        if self._open_peak is not None:
-            self._recent = self._points(now)
-            self._open_peak = None
+    def on_tick(self, now: float) -> None:
+        """Begin the next span where one is due, and let go of a large block's arrays."""
+        if self._unread and len(self._unread[0].quality) > 1:
             self.latest()
+        if 0 < self._span_ends - now <= _SPAN_SECONDS:
+            return
+        self._span_ends, self._ends[-1] = now + _SPAN_SECONDS, now
+        self._ends.append(math.inf)
+        self._peaks.append(np.full_like(self._peaks[-1], np.nan))
+        while len(self._ends) > 2 + PEAK_SECONDS / _SPAN_SECONDS:
+            self._ends.popleft()
+            self._peaks.popleft()
+
+    @property
+    def lacks_tags(self) -> bool:
+        """Whether the last sample may have lacked a tag. It costs nothing to ask."""
+        return not self._unread[0].complete if self._unread else bool(self._latest and self._latest.missing)
 
     def latest(self) -> Latest | None:
         if self._unread:
@@ -96,7 +112,8 @@ class Gauges:
 
     def peaks(self, now: float) -> Array:
         """Each statistic's highest ratio to its limit of late; NaN where there was no sample."""
-        peaks: Array = np.fmax.reduce(self._points(now)[:, 1:], initial=np.nan)
+        recent = [peak for end, peak in zip(self._ends, self._peaks, strict=True) if end > now - PEAK_SECONDS]
+        peaks: Array = np.fmax.reduce(recent)
         return peaks
 
     def _points(self, now: float) -> Array:

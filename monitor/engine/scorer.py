@@ -6,10 +6,12 @@ from itertools import pairwise
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.alarms.delay import UNSURE
 from monitor.alarms.events import Event
 from monitor.alarms.running import RunState
+from monitor.compiled import compiled
 from monitor.detectors.base import BlockStatistics, Diagnosis, Memory
 from monitor.engine.batches import BatchState, BatchTracker
 from monitor.engine.condition import ConditionState, ProcessCondition
@@ -60,8 +62,7 @@ class Scorer:
         self._running_columns = TagIndex(spec.tags).columns(spec.running.tags) if spec.running else []
         self._period = spec.sampling_period
         self._piece_rows = max(_PIECE_VALUES // self._width, 512)
-        # A ratio's place among these is its verdict; NaN sorts past them all.
-        self._edges = np.array([1 - spec.rule.deadband, 1, np.inf])
+        self._clear_below = 1 - spec.rule.deadband
         self.batches = None
         if baseline.batch_tags:
             state.batch = state.batch or BatchState()
@@ -145,10 +146,8 @@ class Scorer:
             lacking = np.count_nonzero(missing, axis=1)
             reading.statistics[lacking > MAX_MISSING * self._width] = np.nan
             quality = _overwrite(quality, lacking > 0, DEGRADED)
-        ratios = reading.statistics / reading.limits
-        worst = np.fmax.reduce(ratios, axis=1)
-        places = self._edges.searchsorted(worst)
-        verdicts = places.astype(np.uint8).tobytes()
+        ratios, worst, places = _grade(reading.statistics, reading.limits.ravel(), self._clear_below)
+        verdicts = places.tobytes()
         if _NOT_COMPUTED in verdicts:
             quality = _overwrite(quality, places == _NOT_COMPUTED, BAD)
 
@@ -165,11 +164,11 @@ class Scorer:
             state.condition.timer.active,
             [],
         )
-        clock = (
-            state.clock + (self._period or NOMINAL_PERIOD) * np.arange(1.0, len(values) + 1)
-            if times is None
-            else times.copy()
-        )
+        if times is not None:
+            clock = times.copy()
+        else:
+            period = self._period or NOMINAL_PERIOD
+            clock = np.arange(state.clock + period, state.clock + (len(values) + 0.5) * period, period)
         state.clock = clock.item(-1)
         self._condition.follow(block, worst, clock, None if complete else missing)
         return block
@@ -200,6 +199,21 @@ class Scorer:
         )
         self._condition.stop(block)
         return block
+
+
+@compiled
+def _grade(statistics: Array, limits: Array, clear_below: float) -> tuple[Array, Array, NDArray[np.uint8]]:
+    """Each statistic over its limit, each row's worst, and its verdict. `limits` are for one row or all."""
+    count, kinds = statistics.shape
+    ratios, worst, verdicts = np.empty((count, kinds)), np.empty(count), np.empty(count, np.uint8)
+    for t in range(count):
+        most, first = np.nan, t * kinds if len(limits) > kinds else 0
+        for k in range(kinds):
+            ratios[t, k] = statistics[t, k] / limits[first + k]
+            most = np.fmax(most, ratios[t, k])
+        worst[t] = most
+        verdicts[t] = _NOT_COMPUTED if np.isnan(most) else int(most > clear_below) + int(most > 1)
+    return ratios, worst, verdicts
 
 
 def _overwrite(codes: bytes, where: Mask, code: bytes) -> bytes:

@@ -80,6 +80,10 @@ class Unit:
                         kind.inherit(spec, own, old)
                 setattr(engine.watchers, kind.kind, own)
                 self._watchers.append(kind(spec, own))
+        self._on_block = [it.on_block for it in self._watchers if type(it).on_block is not Watcher.on_block]
+        self._on_news = [
+            it.on_reception for it in self._watchers if type(it).on_reception is not Watcher.on_reception
+        ]
 
     def _start_afresh(self, same_model: bool) -> EngineState:
         """Drifted and accepted levels hold for as long as their model does."""
@@ -202,7 +206,7 @@ class Unit:
         if self.state.alarms:
             self._unpublished += self.board.expire_shelves(now.wall)
         outcome = self._score(block)
-        self.gauges.close_point(now.wall)
+        self.gauges.on_tick(now.wall)
         return outcome
 
     def on_failure(self, cause: str, now: Now) -> Outcome:
@@ -233,14 +237,17 @@ class Unit:
         return Outcome(events, blocks)
 
     def _on_reception(self, now: Now) -> None:
-        reception = self.reception
-        self._report([found for watcher in self._watchers for found in watcher.on_reception(reception, now)])
+        for on_reception in self._on_news:
+            if findings := on_reception(self.reception, now):
+                self._report(findings)
 
     def _watch(self, block: ScoredBlock, times: Array) -> None:
         if block.ended:
             self._end_batch(block.ended)
         block.sent = self._feed.sending_times()
-        findings = [finding for watcher in self._watchers for finding in watcher.on_block(block, times)]
+        findings: list[Finding] = []
+        for on_block in self._on_block:
+            findings += on_block(block, times)
         if self._scorer.batches:
             self.state.stopped = block.stopped
         elif block.stopped != self.state.stopped:

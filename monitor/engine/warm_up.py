@@ -6,8 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.alarms.delay import AlarmRule
-from monitor.engine.scorer import Scorer, ScorerState
 from monitor.engine.spec import UnitSpec
+from monitor.engine.state import UnitState
+from monitor.engine.unit import Unit
+from monitor.records import Block
+from monitor.times import Now
 
 _ROWS, _HAND_OVER_AFTER = 40, (0.0, 8)
 
@@ -25,9 +28,12 @@ def warm_up(specs: Iterable[UnitSpec]) -> None:
         # The other columns, such as the one that names a batch, stay at 1.
         rows = np.ones((_ROWS, len(spec.tags)))
         rows[:, : len(fault)] = fault
-        rows[_ROWS // 2, 0] = np.nan
-        brief = replace(spec, rule=AlarmRule(), running=None, hand_over_after=_HAND_OVER_AFTER)
-        scorer = Scorer(brief, ScorerState())
+        rows[_ROWS // 2, 0] = rows[-2, 0] = np.nan
+        brief = replace(spec, rule=AlarmRule(), running=None, faults=None, hand_over_after=_HAND_OVER_AFTER)
+        unit, times = (
+            Unit(brief, UnitState(), Now(0, 0)),
+            (spec.sampling_period or 1.0) * np.arange(_ROWS, dtype=np.float64),
+        )
         # NumPy gives one row another layout than several, and each layout has code of its own.
-        for block in np.split(rows, [1, _ROWS // 2, _ROWS // 2 + 1]):
-            list(scorer.score(block, None))
+        for part in np.split(np.arange(_ROWS), [1, _ROWS // 2, _ROWS // 2 + 1]):
+            unit.on_rows(Block(times[part], rows[part]))

@@ -20,6 +20,8 @@ class DriftAlarm(Watcher[Stateless]):
         return False
 
     def on_block(self, block: ScoredBlock, times: Array) -> list[Finding]:
+        if not block.changes:
+            return []
         return [
             drift_finding(it.suspects, it.onset, times.item(it.row), it.joined)
             if it.active and it.onset is not None

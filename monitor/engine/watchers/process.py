@@ -17,6 +17,8 @@ class Process(Watcher[Stateless]):
         return Stateless()
 
     def on_block(self, block: ScoredBlock, times: Array) -> list[Finding]:
+        if not block.changes:
+            return []
         return [
             _finding(self.spec, block, it, times.item(it.row))
             for it in block.changes
