@@ -108,8 +108,9 @@ def kills(live, times, seed=1):
 def malformed_messages(live, bad):
     """Gives the number of good samples, all of which were scored."""
     chance, numbers = random.Random(1), count()
-    # A damaged copy could still be a good message, so these are for a unit that is not there.
-    stray = {**plant.sample(ROUND[0], 0), "unit": "no such unit"}
+    # A damaged copy could still be a good message, so these are for a unit and tags that are not there.
+    unknown_tags = {f"stray{number}": value for number, value in enumerate(ROUND[0].tolist())}
+    stray = {**plant.sample(ROUND[0], 0), "unit": "no such unit", "values": unknown_tags}
     whole = [json.dumps(stray).encode(), msgspec.msgpack.encode(stray)]
     live.config["units"]["second"] = {"model": "reactor.model"}
     live.start()

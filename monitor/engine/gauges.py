@@ -115,10 +115,3 @@ class Gauges:
         recent = [peak for end, peak in zip(self._ends, self._peaks, strict=True) if end > now - PEAK_SECONDS]
         peaks: Array = np.fmax.reduce(recent)
         return peaks
-
-    def _points(self, now: float) -> Array:
-        """A row per recent tick that had samples: the wall time, then each statistic's peak ratio."""
-        recent: Array = self._recent[np.abs(self._recent[:, 0] - now) < PEAK_SECONDS]
-        if self._open_peak is None:
-            return recent
-        return np.concatenate([recent, [[now, *self._open_peak.tolist()]]])

@@ -220,7 +220,9 @@ class DynamicMethod(Method):
         return definite_inverse(covariance + np.diag(shrinkage * covariance.diagonal()))
 
     def _cross_validate(self) -> None:
-        spe, shifts, steps = map(np.concatenate, zip(*self._held_out(), strict=True))
+        pieces = list(zip(*self._held_out(), strict=True))
+        # Each kind's pieces are freed as soon as they are joined.
+        spe, shifts, steps = (np.concatenate(pieces.pop(0)) for _ in range(3))
         decile = max(float(np.quantile(spe, 0.9)), 1.0)
         self._max_spe = _SPE_BOUND * decile
         self._usual_spe = usual = max(float(np.minimum(spe, self._max_spe).mean()), 1.0)
