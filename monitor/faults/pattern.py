@@ -16,6 +16,8 @@ _PRIOR_ROWS = 100
 _FREEDOM = 30
 # A fault that swings has another mean in every window, so a mean counts for less than an energy.
 _MEAN_WEIGHT = 0.25
+# Noise seldom has more energy in a window. That of many sound tags must not drown a few faulty ones.
+_NOISE = 2.0
 # In standard deviations. Beyond this, a variance about the mean would be rounding error.
 _FARTHEST = 1e6
 
@@ -36,8 +38,8 @@ class Windows(NamedTuple):
         signatures = np.hstack(
             (
                 _MEAN_WEIGHT * np.sign(means) * np.log1p(means**2 / 2),
-                np.log(np.maximum(energies, 1)),
-                np.log(np.maximum(energies - means**2, 1)),
+                np.log(np.maximum(energies / _NOISE, 1)),
+                np.log(np.maximum((energies - means**2) / _NOISE, 1)),
             )
         )
         lengths = np.linalg.norm(signatures, axis=1, keepdims=True)
@@ -79,14 +81,17 @@ class Pattern(NamedTuple):
         centred = features - self.centre
         scores = centred @ self.axes
         distances = scores**2 @ (1 / self.variances)
+        # With few rows for its tags, a class is tighter than its fault. Misfit allows normal noise at least.
+        lenient = scores**2 @ (1 / np.maximum(self.variances, 1))
         if others := width - len(self.variances):
             rest = centred - scores @ self.axes.T
-            distances += np.vecdot(rest, rest) / self.other_variance
+            unspanned = np.vecdot(rest, rest)
+            distances, lenient = distances + unspanned / self.other_variance, lenient + unspanned
         from_normal = np.vecdot(features, features)
         log_determinant = np.log(self.variances).sum() + others * np.log(self.other_variance)
         log_ratios = (_FREEDOM + width) * np.log((_FREEDOM + from_normal) / (_FREEDOM + distances))
         far, off = (
-            _window_means(np.log(np.maximum(squares / width, 1))) for squares in (from_normal, distances)
+            _window_means(np.log(np.maximum(squares / width, 1))) for squares in (from_normal, lenient)
         )
         return Agreement(
             (windows.signatures @ self.signatures.T).max(axis=1),

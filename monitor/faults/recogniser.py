@@ -14,7 +14,7 @@ from monitor.faults.pattern import WINDOW, Pattern, Windows
 from monitor.records import Array, Mask
 
 # The best fault is named only if it is this similar, fits this well, and beats any other by this much.
-_MIN_SIMILARITY, _MAX_MISFIT, _MIN_LEAD = 0.86, 0.5, 0.02
+_MIN_SIMILARITY, _MAX_MISFIT, _MIN_LEAD = 0.82, 0.35, 0.02
 _FITS_KEPT = 3
 
 

@@ -46,7 +46,7 @@ def test_an_alarm_rises_unknown_is_named_is_revised_and_the_next_begins_afresh()
     raised, named, revised = driver.events[:3]
     assert (named.time - raised.time).total_seconds() == 19 * plant.PERIOD
     assert (named.fault_note, revised.fault_note) == (NOTES[HIGH], None)
-    assert 0.86 <= named.fault_similarity <= 1
+    assert 0.82 <= named.fault_similarity <= 1
     assert named.summary().endswith(f"; resembles: {HIGH}")
     assert "resembles" not in raised.summary()
 

@@ -2,9 +2,6 @@ import pytest
 
 from testbed import recognition
 
-# Targets that docs/faults.md gives as missed. Each must get no worse than this.
-MISSED = {"Forced to choose, rows right %": 95.9}
-
 
 @pytest.mark.parametrize("protocol", [it for it in recognition.PROTOCOLS if it is not recognition.skab])
 def test_known_faults_meet_their_targets(data, protocol):
@@ -12,5 +9,5 @@ def test_known_faults_meet_their_targets(data, protocol):
     assert figures
     for name, value in figures.items():
         least, most = recognition.TARGETS[name]
-        assert least is None or value >= MISSED.get(name, least), name
+        assert least is None or value >= least, name
         assert most is None or value <= most, name

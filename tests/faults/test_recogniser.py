@@ -131,3 +131,18 @@ def test_a_model_of_batches_refuses_a_library():
     baseline = monitor.train(values, tags=[*TAGS, "batch"], batch="batch").baseline
     with pytest.raises(InputError, match="this model is of batches"):
         Recogniser.of(Library(), baseline)
+
+
+def test_a_fault_in_a_few_tags_of_a_wide_unit_is_named():
+    random = np.random.default_rng(0)
+    loadings, tags = random.normal(size=(10, 300)), [f"T{at}" for at in range(300)]
+
+    def run(count, faulty=()):
+        noise = random.normal(size=(count, 300)) + 12 * np.isin(np.arange(300), faulty)
+        return random.normal(size=(count, 10)) @ loadings + noise
+
+    model, library = monitor.train(run(2000), tags=tags), Library()
+    library.add("first", episode(run(120, [0, 1, 2]), tags))
+    known = Recogniser.of(library, model.baseline)
+    names = [said(known, run(40, faulty), model, tags) for faulty in ([0, 1, 2], [2, 3, 4])]
+    assert names == ["first", UNKNOWN]
