@@ -31,6 +31,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     components: int | str | None = None
     limits: str = "calibrated"
     confidence: float = 0.99
+    # Its share of the false alarms that one monitor is allowed, where it is one of an area's.
+    alarm_share: float = 1.0
     # Names or patterns. With no `include`, every tag is included.
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -57,6 +59,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             raise InputError(
                 f"confidence cannot be {self.confidence!r}; give a share from 0.5 to 0.999999, such as 0.99"
             )
+        if not (isinstance(self.alarm_share, Real) and 0 < self.alarm_share <= 1):
+            raise InputError(f"alarm_share cannot be {self.alarm_share!r}; give a share above 0 and up to 1")
         for name in ("keep_upsets", "new_normal"):
             force_setattr(self, name, bool(getattr(self, name)))
         for name in ("include", "exclude", "running"):

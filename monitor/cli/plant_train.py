@@ -108,13 +108,13 @@ def _plan(
     failures: dict[str, Exception],
 ) -> dict[str, Recipe]:
     members = members_by_area(config.units)
-    shared = recipes.confidences(config, members)
+    shared = recipes.shared_limits(config, members)
     planned: dict[str, Recipe] = {}
     for name, own in options.items():
         unit = config.units[name]
         # The false rate of a unit of batches is a share of its batches, and is not shared out.
         if name in shared and "batch" not in own and ("like" not in own or config.is_whole_area(name)):
-            own = {"confidence": shared[name]} | own
+            own = shared[name] | own
         try:
             recipes.own_reading(own, reading)
             if not config.is_whole_area(name):

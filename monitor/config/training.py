@@ -142,15 +142,18 @@ def whole_area_recipe(members: list[Recipe], own: Options, table: Table, reading
     return unit_recipe(UnitConfig(Path(), tags=tags), options, table, alone=False)
 
 
-def confidences(config: Config, members: Mapping[str, list[str]]) -> dict[str, float]:
-    """Each unit's by default. An area's monitors together have the false rate of a single one."""
+def shared_limits(config: Config, members: Mapping[str, list[str]]) -> dict[str, Options]:
+    """Each unit's by default. An area's monitors together have the false rate and false alarms of one."""
     rate, shares = 1 - Settings().confidence, {}
     wholes = {unit.area: name for name, unit in config.units.items() if config.is_whole_area(name)}
     for area, names in members.items():
         if area in wholes:
             shares[wholes[area]] = _WHOLE_AREA_SHARE
         shares |= dict.fromkeys(names, (1 - _WHOLE_AREA_SHARE * (area in wholes)) / max(len(names), 1))
-    return {name: min(round(1 - rate * share, 6), 0.999999) for name, share in shares.items()}
+    return {
+        name: {"confidence": min(round(1 - rate * share, 6), 0.999999), "alarm_share": share}
+        for name, share in shares.items()
+    }
 
 
 def _names(given: Any) -> list[str]:

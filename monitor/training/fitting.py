@@ -69,6 +69,7 @@ def fit(table: Table, settings: Settings, now: float) -> Training:
         slow,
         len(table.values),
         partial(_unseen, singles, settings),
+        share=settings.alarm_share,
     )
 
     used = [single.method.rows for single in singles]

@@ -59,6 +59,7 @@ def forecast_false_alarms(
     slow: list[str],
     rows_read: int,
     score_unseen: Callable[[], HeldOut | None],
+    share: float = 1.0,
 ) -> Forecast:
     """`score_unseen` gives a harder trial, over its limits, for data that is too short to trust."""
     statistics = held_out.statistics
@@ -73,7 +74,7 @@ def forecast_false_alarms(
     lengths = np.sort(_run_lengths(np.asarray(exceeded)))
     per_sample = np.maximum(modelled, (len(lengths) - lengths.searchsorted(delays)) / count)
 
-    quiet = per_sample <= (period / _QUIET_SECONDS if period else 1 / _QUIET_SAMPLES)
+    quiet = per_sample <= share * (period / _QUIET_SECONDS if period else 1 / _QUIET_SAMPLES)
     # Nobody waits more than a day for an alarm to rise or clear.
     in_a_day = math.ceil(_DAY / period - 1e-6) if period else longest
     on_delay = min(max(int(delays[quiet.argmax()]) if quiet.any() else longest, MIN_DELAY), in_a_day)

@@ -67,6 +67,9 @@ def test_an_areas_monitors_share_the_false_rate_of_one(folder):
     models = [monitor.load_model(path).baseline for path in sorted((folder / "models").iterdir())]
     assert [len(model.tags) for model in models] == [15, 10, 5]
     assert sum(1 - model.settings.confidence for model in models) == pytest.approx(0.01)
+    assert sum(model.settings.alarm_share for model in models) == pytest.approx(1)
+    alone = monitor.train(folder / "normal.csv", include="?I2*", confidence=models[2].settings.confidence)
+    assert models[2].summary.alarms_per_day < alone.baseline.summary.alarms_per_day
 
 
 def test_the_backtest_tells_one_incident_and_leads_to_each_unit(folder):
@@ -212,6 +215,11 @@ def test_patterns_choose_a_single_models_tags_and_labels_are_never_one(folder):
         "TI203",
     ]
     assert "matches Z*" in pcamon("train", data, "-o", model, "--include", "Z*", status=2).stderr
+
+    assert pcamon_json("analyze", data, "--include", "TI2*")["tags"] == ["TI201", "TI202", "TI203"]
+    shown = pcamon("regress", data, "--target", "FI202", "--include", "TI2*").stdout
+    assert "TI201" in shown
+    assert "TI101" not in shown
 
     plant.write_export(folder / "labelled.csv", NORMAL | {"fault": np.zeros(2000)})
     pcamon("train", folder / "labelled.csv", "-o", model)
