@@ -23,8 +23,9 @@ _FOLDS = 10
 _SHRINKAGE = 0.003
 # The least variances: of an average, by its weight; of that over its spread; and of a tag's error.
 _MIN_VARIANCE, _MIN_DIAGONAL, _MIN_ERROR_VARIANCE = 0.25, 0.5, 0.5
-# Of the false rate, the shares for the tags and for lengths. The rest allows for error in the limits.
-_TAG_SHARE, _OVERLONG_SHARE = 0.8, 0.1
+# Of the false rate, the shares for the tags and for lengths. The rest allows for limits that come from
+# a few dozen batches, and for good batches like those that were set aside.
+_TAG_SHARE, _OVERLONG_SHARE = 0.6, 0.1
 # A batch is unusual this many robust standard deviations above the rest, on a scale of logarithms.
 _UNUSUAL, _MAX_UNUSUAL = 5.0, 0.15
 _MIN_PEAK_SPREAD = 0.2
@@ -51,13 +52,13 @@ def fit_batches(
     """`names` are those of the phases. With `keep`, no batch is set aside."""
     most = 0 if keep else min(int(_MAX_UNUSUAL * len(batches)), len(batches) - MIN_BATCHES)
     unusual = dict(list(_odd_lengths(batches).items())[:most])
-    while True:
+    # One search only: a second would go on to peel the good batches that were like the first ones.
+    for may_search in (True, False):
         good = [at for at in range(len(batches)) if at not in unusual]
         held_out, worst_tags = _cross_validate(batches, good, names, false_rate)
         log_peaks = np.log(np.fmax([_peaks(held_out[at][:, :OVERRUN]) for at in good], 1.0))
         levels = (log_peaks - np.median(log_peaks, axis=0)).max(axis=1)
-        far = _far(levels, _MIN_PEAK_SPREAD)[: most - len(unusual)]
-        if not far:
+        if not (may_search and (far := _far(levels, _MIN_PEAK_SPREAD)[: most - len(unusual)])):
             break
         unusual |= {good[at]: f"{tags[worst_tags[good[at]]]} is far from the other batches" for at in far}
     detector = fit_detector([batches[at] for at in good], names, false_rate)

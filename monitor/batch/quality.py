@@ -142,7 +142,11 @@ def fit_quality(
         q2=q2,
     )
     unmatched = [it.name for it in data.batches if tag_key(it.name) not in results]
-    notes = table.notes + [f"These batches have no quality: {name_some(unmatched)}."] * bool(unmatched)
+    notes = (
+        table.notes
+        + data.notes
+        + [f"These batches have no quality: {name_some(unmatched)}."] * bool(unmatched)
+    )
     set_aside = {tag: why for tag, why in data.set_aside.items() if tag not in own}
     return QualityFit(model, [it.name for it in batches], measured, held_out, components, set_aside, notes)
 

@@ -7,11 +7,14 @@ import numpy as np
 
 from monitor.batch.splitting import Batch, batch_rows, period_within, split_batches, texts_of
 from monitor.errors import InputError
+from monitor.preprocess.outliers import LARGEST
 from monitor.preprocess.screening import screen
-from monitor.records import Array, Indices, Table
+from monitor.records import Array, Indices, Table, name_some
 
 # A batch with fewer rows is a stray name.
 _MIN_SAMPLES = 3
+# A reading is an error this many spans outside the range that all but this share of the batches keep to.
+_ERROR_SPANS, _FEW_BATCHES = 3.0, 0.2
 
 
 class Selection(NamedTuple):
@@ -25,6 +28,7 @@ class Selection(NamedTuple):
     constants: dict[str, float]
     longest_holds: Array
     set_aside: dict[str, str]
+    notes: list[str]
 
 
 def select_batches(
@@ -50,8 +54,25 @@ def select_batches(
         and np.median([np.count_nonzero(np.diff(it.phases) > 0) / len(it.rows) for it in batches]) > 0.25
     ):
         raise InputError(f"{phase} does not name phases: it changes on most rows")
+    notes = _drop_errors(batches, tags)
     holds = np.array([column.longest_hold for column in columns.values()], float)
-    return Selection(batch, phase, tags, batches, texts_of(table, phase), period, constants, holds, set_aside)
+    return Selection(
+        batch, phase, tags, batches, texts_of(table, phase), period, constants, holds, set_aside, notes
+    )
+
+
+def _drop_errors(batches: list[Batch], tags: list[str]) -> list[str]:
+    """Make values missing that are far outside what most batches span: one 99999 would blind its tag."""
+    lows, highs = (np.array([end.reduce(it.values) for it in batches]) for end in (np.fmin, np.fmax))
+    low = np.nanquantile(lows, _FEW_BATCHES, axis=0, method="higher")
+    high = np.nanquantile(highs, 1 - _FEW_BATCHES, axis=0, method="lower")
+    reach = np.where(high > low, _ERROR_SPANS * (high - low), LARGEST)
+    found = []
+    for batch in batches:
+        errors = (batch.values < low - reach) | (batch.values > high + reach)
+        batch.values[errors] = np.nan
+        found += [f"{tags[at]} in batch {batch.name}" for at in np.flatnonzero(errors.any(axis=0))]
+    return [f"Values far outside their tag's range were taken as missing: {name_some(found)}."] * bool(found)
 
 
 def _is_clock(column: Array, rows: list[Indices]) -> bool:

@@ -14,6 +14,9 @@ from monitor.stats.decomposition import correlation_of, decompose
 from monitor.stats.precision import inverse
 from monitor.training.calibration import HeldOut
 
+# A batch that was kept is named if it came this near to an alarm when left out.
+_NAMED_FROM = 0.8
+
 
 def fit_batch_baseline(
     table: Table, settings: Settings, now: float, fingerprint: str
@@ -55,7 +58,7 @@ def fit_batch_baseline(
         loadings=axes.eigenvectors[:, :components].copy(),
         false_rate=round(false_rate, 9),
         too_short=fit.too_few,
-        notes=[*table.notes, *_notes(data, fit, false_rate)],
+        notes=[*table.notes, *data.notes, *_notes(data, fit, summaries, false_rate)],
         batches=summaries,
     )
     baseline = Baseline(
@@ -74,13 +77,22 @@ def fit_batch_baseline(
     return baseline, HeldOut(np.sort(rows), np.concatenate(fit.held_out)[rows.argsort()])
 
 
-def _notes(data: Selection, fit: BatchFit, false_rate: float) -> list[str]:
+def _notes(data: Selection, fit: BatchFit, summaries: list[BatchSummary], false_rate: float) -> list[str]:
     notes = []
     if fit.unusual:
         names = name_some([data.batches[at].name for at in sorted(fit.unusual)], 20)
         notes.append(
             f"Unusual batches were set aside, and their like will raise alarms: {names}. "
             "If they were good, pass --keep-upsets."
+        )
+    if edge := [
+        it.name
+        for it in sorted(summaries, key=lambda it: -it.peak)
+        if it.peak > _NAMED_FROM and not it.unusual
+    ]:
+        notes.append(
+            f"The most unusual of the batches that were kept: {name_some(edge)}. "
+            "If one of them was not good, leave it out and train again, since it widens the limits."
         )
     if fit.too_few:
         notes.append(

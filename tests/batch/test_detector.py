@@ -152,3 +152,13 @@ def test_a_file_with_a_good_checksum_and_bad_numbers_is_refused(tmp_path):
         write_model(tmp_path / "model", broken)
         with pytest.raises(ModelError, match="damaged"):
             monitor.load_model(tmp_path / "model")
+
+
+@pytest.mark.parametrize("code", [99999, -1e300])
+def test_an_error_code_in_training_does_not_blind_its_tag(code):
+    table = stack(runs(25, 0))
+    table.values[:, 2:] = with_gaps(table.values[:, 2:], 0.05)
+    table.values[900:905, -1] = code
+    model = monitor.train(table, batch="batch", phase="phase")
+    assert "taken as missing: TI203 in batch" in model.baseline.summary.notes[0]
+    assert alarmed(model, stack([FRESH[0], biased(FRESH[1])])) == {"B002"}

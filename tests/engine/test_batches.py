@@ -8,6 +8,7 @@ import pytest
 from monitor.demo.batch_reactor import TAGS
 from monitor.engine.backtest import backtest
 from monitor.records import ABSENT, to_code
+from testbed import plant
 from testbed.batch_plant import BatchDriver, biased, rows_of, runs, stalled, timed, trained
 
 GOOD = runs(4, seed=7)
@@ -126,3 +127,14 @@ def test_a_sender_that_never_names_a_batch_is_told_so():
     driver = BatchDriver()
     assert driver.play(edited(SHIFT, slice(None), 0, ABSENT), slice(20)) == [("bad_data", "raised")]
     assert driver.events[0].message.endswith(": batch")
+
+
+def test_rows_that_are_assembled_do_not_lengthen_a_batch():
+    driver = BatchDriver(period=plant.PERIOD, no_data_after=20 * plant.PERIOD)
+    for name in ("B001", "B003"):
+        driver.seconds = SHIFT.times[rows_of(SHIFT, name)[-1]] - plant.START
+        driver.play(SHIFT, rows_of(SHIFT, name))
+        for _ in range(3):
+            driver.wait(21 * plant.PERIOD)
+    assert [it.alarm for it in driver.events] == ["batch", "batch"]
+    assert driver.verdicts == [("B001", "good"), ("B003", "good")]

@@ -51,7 +51,9 @@ class Feed:
             needed = np.isin(np.arange(len(spec.tags)), spec.needed_columns)
             self._maker = Joiner(state.joiner, needed, spec.late_after, period, counts)
         else:
-            assembler = Assembler(len(spec.tags), period, _max_ages(spec, period), spec.no_data_after)
+            # Rows that were made up after a batch's last sample would make it overlong.
+            silence = period if spec.baseline.batch_tags else spec.no_data_after
+            assembler = Assembler(len(spec.tags), period, _max_ages(spec, period), silence)
             state.buffer = state.buffer or ReorderBufferState(assembler.state)
             self._maker = ReorderBuffer(assembler, state.buffer, spec.late_after, spec.no_data_after, counts)
         disorder = None if spec.period is None else spec.late_after
