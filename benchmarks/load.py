@@ -12,8 +12,10 @@ import msgspec
 import numpy as np
 import urllib3
 import zmq
+from msgspec.structs import replace
 
 from benchmarks import synthetic
+from monitor.storage.model_file import write_model
 from testbed.live import LiveDaemon
 from testbed.support import eventually
 
@@ -26,13 +28,15 @@ while True:
 
 
 @contextmanager
-def daemon(folder, model, units=1, unit=None, scores=False, **config):
-    """Each unit loads its own copy of the model."""
+def daemon(folder, model, units=1, unit=None, scores=False, own_tags=False, **config):
+    """Each unit loads its own copy of the model. With `own_tags`, no two have a tag in common."""
     folder.mkdir()
     model.save(folder / "reactor.model")
-    live = LiveDaemon(
-        folder, units={f"u{n}": {"model": "reactor.model", **(unit or {})} for n in range(units)}, **config
-    )
+    units = {f"u{n}": {"model": "reactor.model", **(unit or {})} for n in range(units)}
+    for name, settings in units.items() if own_tags else ():
+        tags, settings["model"] = _tags_of(name, len(model.tags)), f"{name}.model"
+        write_model(folder / settings["model"], replace(model.baseline, tags=tags, columns=tags))
+    live = LiveDaemon(folder, units=units, **config)
     if scores:
         live.config["outputs"][0]["scores"] = True
     try:
@@ -85,6 +89,21 @@ def json_samples(rows, units=1):
         )
         for number, row in enumerate(rows)
     ]
+
+
+def plant_wide_samples(rows, units):
+    """One message a second, which names no unit and has every unit's `own_tags`."""
+    width = rows.shape[1]
+    tags = [tag for number in range(units) for tag in _tags_of(f"u{number}", width)]
+    rows = rows.reshape(units, -1, width).swapaxes(0, 1).reshape(-1, units * width)
+    return [
+        msgspec.json.encode({"time": synthetic.START + second, "values": dict(zip(tags, row, strict=True))})
+        for second, row in enumerate(rows.tolist())
+    ]
+
+
+def _tags_of(unit, width):
+    return [f"{unit}.{tag}" for tag in synthetic.tags(width)]
 
 
 def msgpack_blocks(rows, size=500):

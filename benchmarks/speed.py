@@ -1,4 +1,4 @@
-"""pcamon beside its peers: `python -m benchmarks.speed [daemon] [latency] [python] [commands]`.
+"""pcamon beside its peers: `python -m benchmarks.speed [plant] [flood] [latency] [python] [commands]`.
 
 Every ratio comes from one run, in CPU time, with one BLAS thread on both sides.
 """
@@ -21,18 +21,19 @@ import psutil
 from benchmarks import load, synthetic
 from benchmarks.timing import call_seconds, duration, process_cost
 from monitor.tables import read_table, write_csv
-from testbed.support import DATA
+from testbed.input_servers import Broker
+from testbed.support import DATA, eventually
 
-WIDTH = 52
+WIDTH, PLANT_SECONDS = 52, 52
 PCAMON = Path(sys.executable).with_name("pcamon")
 
 
-def report(work, beside, ours, theirs, target, show=duration):
+def report(work, beside, ours, theirs, target=None, show=duration):
     """A ratio above 1 is in our favour."""
     ratio = theirs / ours
-    verdict = "" if ratio >= target else ", missed"
+    verdict = "none" if target is None else f"{target:g}x" + ("" if ratio >= target else ", missed")
     print(
-        f"| {work} | {show(ours)} | {beside}: {show(theirs)} | {ratio:.2f}x | {target:g}x{verdict} |",
+        f"| {work} | {show(ours)} | {beside}: {show(theirs)} | {ratio:.2f}x | {verdict} |",
         flush=True,
     )
 
@@ -41,33 +42,74 @@ def megabytes(size):
     return f"{size:.0f} MB"
 
 
-def daemon(scratch):
+def plant(scratch):
+    """Long enough for the history to be written once within the time that counts."""
+    default, classic, units = synthetic.model(WIDTH), synthetic.model(WIDTH, "classic"), 1000
+    rows = synthetic.rows(units * PLANT_SECONDS, WIDTH)
+    messages, plain = load.json_samples(rows, units), {}
+    for work, bursts, target in (("evenly spread", False, 1.5), ("in one burst each second", True, 2)):
+        with load.plain_loop(scratch / f"plain {work}", classic, units) as live:
+            plain[bursts] = load.paced(live, messages[: 12 * units], units, bursts)
+        with load.daemon(scratch / work, default, units) as live:
+            ours = load.paced(live, messages, units, bursts)
+            resident = psutil.Process(live.process.pid).memory_info().rss / 1e6
+        report(f"1,000 units at 1 Hz, {work}", "plain loop", ours, plain[bursts], target)
+    report("The same, resident memory", "limit", resident, 500, 1, megabytes)
+
+    with load.daemon(scratch / "gateway", default, units, own_tags=True) as live:
+        ours = load.paced(live, load.plant_wide_samples(rows, units), 1, samples_each=units)
+    report("The same, in one plant-wide message each second", "plain loop, bursts", ours, plain[True])
+    with (
+        _mqtt(scratch) as (source, send),
+        load.daemon(scratch / "mqtt", default, units, inputs=[source]) as live,
+    ):
+        eventually(lambda: live.metric("pcamon_input_connected") == 1)
+        ours = load.paced(live, messages, units, send=send)
+    report("The same, evenly spread over MQTT", "plain loop, ZeroMQ", ours, plain[False])
+
+
+@contextlib.contextmanager
+def _mqtt(folder):
+    """The daemon's input, and a function that publishes to it."""
+    from paho.mqtt.client import CallbackAPIVersion, Client
+
+    broker, client = Broker(folder).start(), Client(CallbackAPIVersion.VERSION2)
+    try:
+        client.connect("127.0.0.1", broker.port)
+        client.loop_start()
+        source = {"kind": "mqtt", "url": broker.url, "topics": [{"topic": "plant"}]}
+        yield source, partial(client.publish, "plant", qos=1)
+    finally:
+        client.loop_stop()
+        broker.stop()
+
+
+def flood(scratch):
     default, classic = synthetic.model(WIDTH), synthetic.model(WIDTH, "classic")
     folders = (scratch / str(number) for number in itertools.count())
 
-    def rate(kind, model, messages, units=1, each=1):
-        with kind(next(folders), model, units) as live:
-            seconds = load.seconds_per_sample(live, messages, each)
-            return seconds, psutil.Process(live.process.pid).memory_info().rss / 1e6
+    def rate(kind, model, messages, units=1, each=1, **config):
+        with kind(next(folders), model, units, **config) as live:
+            return load.seconds_per_sample(live, messages, each)
 
     rows = synthetic.rows(600_000, WIDTH)
     messages = load.json_samples(rows)
-    plain, _ = rate(load.plain_loop, classic, messages)
-    normal, _ = rate(load.daemon, default, messages)
-    report("Daemon, a JSON sample per message", "plain loop", normal, plain, 5)
-    blocks, _ = rate(load.daemon, default, load.msgpack_blocks(np.tile(rows, (5, 1))), each=500)
-    report("Daemon, MessagePack blocks of 500", "plain loop", blocks, plain, 20)
+    plain, normal = rate(load.plain_loop, classic, messages), rate(load.daemon, default, messages)
+    report("A flood, a JSON sample per message", "plain loop", normal, plain, 5)
+    messages = load.msgpack_blocks(np.tile(rows, (5, 1)))
+    for work, history, target in (("MessagePack blocks of 500", True, 12), ("blocks, no history", False, 20)):
+        ours = rate(load.daemon, default, messages, each=500, history={"enabled": history})
+        report(f"A flood, {work}", "plain loop", ours, plain, target)
 
     messages = load.json_samples(rows, units=1000)
-    many, resident = rate(load.daemon, default, messages, 1000)
-    report("Daemon, 1,000 units", "plain loop", many, rate(load.plain_loop, classic, messages, 1000)[0], 2)
-    report("The same, resident memory", "limit", resident, 500, 1, megabytes)
+    many, plain = rate(load.daemon, default, messages, 1000), rate(load.plain_loop, classic, messages, 1000)
+    report("A flood, 1,000 units", "plain loop", many, plain, 2)
 
     biased, dead = rows + np.eye(WIDTH)[7] * 50, rows.copy()
     dead[:, 3:48:9] = np.nan
     for work, faulty in (("every sample exceeds", biased), ("5 tags dead", dead)):
         report(
-            f"Daemon, {work}", "itself", rate(load.daemon, default, load.json_samples(faulty))[0], normal, 0.5
+            f"A flood, {work}", "itself", rate(load.daemon, default, load.json_samples(faulty)), normal, 0.5
         )
 
 
@@ -169,7 +211,7 @@ def commands(scratch):
 
 
 def main():
-    parts = {part.__name__: part for part in (daemon, latency, python, commands)}
+    parts = {part.__name__: part for part in (plant, flood, latency, python, commands)}
     print("| Work | pcamon | Beside | Ratio | Target |\n|---|---|---|---|---|")
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
