@@ -8,6 +8,7 @@ import polars as pl
 
 from monitor.errors import TableError
 from monitor.records import Array, Mask
+from monitor.tables.dates import looks_like_time
 from monitor.tables.decoration import Decoration
 from monitor.tables.matrix import GrowingMatrix, keep_rows
 from monitor.tables.numbers import BAD, NumberReader, readings
@@ -58,6 +59,8 @@ def read_content(sheet: RawSheet) -> Content:
     if first is None or first.is_empty():
         raise TableError(f"{sheet.place} has no rows of numbers")
     roles = find_roles(view := Preview(sheet, first))
+    if sheet.is_file and not roles.clocks and options.header_row is None:
+        _refuse_times_across(sheet)
     if roles.tags:
         columns = roles.values
         kept = {*roles.time, *roles.tags, *roles.sources, *([] if roles.unit is None else [roles.unit])}
@@ -135,6 +138,16 @@ def by_clock(content: Content) -> list[Content]:
             )
         )
     return parts
+
+
+def _refuse_times_across(sheet: RawSheet) -> None:
+    """Each time would be taken for a tag, and each tag for a sample."""
+    last = sheet.names[1:][-10:]
+    if len(last) > 2 and all(map(looks_like_time, last)):
+        raise TableError(
+            f"{sheet.place} has a column for each time, such as {last[0]}; swap its rows and columns, "
+            "or if these are meant as the tags' names, pass --header-row"
+        )
 
 
 def _plainly_text(column: pl.Series) -> bool:

@@ -48,6 +48,13 @@ _WEEKDAY = (
 )
 _HOURS = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?{HALF})?"
 _ZONE_AFTER = re.compile(rf"\s*[ (\[]({ZONE.pattern}|[A-Z]{{2,4}}T)[)\]]?$")
+# A date that holds spaces. Where the year comes last or not at all, the time of day is part of it.
+SPACED_DATE = re.compile(
+    rf"(?<!\S)(?:{_WEEKDAY},? +)?(?:(?:\d\d?\.? +{_MONTH}\.?|{_MONTH}\.? +\d\d?,?) +(?:19|20)\d\d"
+    rf"|(?:{'|'.join(_MONTHS)}) +\d\d? +{_HOURS}"
+    r"(?:(?: +(?:[A-Z]{3,5}|[-+]\d{4}))? +(?:19|20)\d\d)?)(?!\S)",
+    re.IGNORECASE,
+)
 # Other ways to write the same time, each with the usual one. Both Python and Polars must take the patterns.
 _RESPELLINGS = [
     (re.compile(pattern), plain)

@@ -116,6 +116,8 @@ class NumberReader:
             sample = {cell: worth for cell in _some_with_marks(frame[texts]) if (worth := readings(cell))}
             commas = any("," in cell for cell in sample)
             self.mark = _evident_mark(sample.values()) or (self._usual if commas else None)
+            if self.mark is None and sample and not commas:
+                self._refuse_grouping_points(frame[texts])
         cast = frame
         if self.mark == ",":
             cells = pl.col(pl.String)
@@ -131,6 +133,21 @@ class NumberReader:
             rows = (cast.to_series(at).is_null() & column.is_not_null()).arg_true()
             values[rows.to_numpy(), at] = self._look_closer(column.gather(rows), rows)
         return values
+
+    def _refuse_grouping_points(self, frame: pl.DataFrame) -> None:
+        """With no decimal in the file to say so, `987` beside `1.013` hints that points group thousands."""
+        cells = pl.all().str.strip_chars()
+        below = cells.filter(cells.str.contains(r"^[1-9]\d\d$")).n_unique() > 1
+        above = cells.filter(cells.str.contains(r"^[1-9]\d?\.\d{3}$")).first()
+        for column in frame.select(pl.when(below).then(above).name.keep()):
+            if cell := column.item():
+                raise self._ambiguous(cell, column.name, readings(cell))
+
+    def _ambiguous(self, cell: str, column: str, by_mark: dict[str, float]) -> TableError:
+        return TableError(
+            f"{self._place}: {cell!r} in column {self._names[column]!r} could be "
+            f"{by_mark[',']:g} or {by_mark['.']:g}; pass --decimal , or --decimal ."
+        )
 
     def _look_closer(self, cells: pl.Series, rows: pl.Series) -> Array:
         column = cells.name
@@ -156,10 +173,7 @@ class NumberReader:
         worth = []
         for cell, by_mark in options.items():
             if len(set(by_mark.values())) > 1 and mark is None and "," in cell:
-                raise TableError(
-                    f"{self._place}: {cell.strip()!r} in column {self._names[column]!r} could be "
-                    f"{by_mark[',']:g} or {by_mark['.']:g}; pass --decimal , or --decimal ."
-                )
+                raise self._ambiguous(cell.strip(), column, by_mark)
             unread = BAD if cell in words else math.nan
             worth.append(by_mark.get(mark or ".", next(iter(by_mark.values()), unread)))
         if words:

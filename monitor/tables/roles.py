@@ -92,7 +92,10 @@ def _find_long(roles: Roles, view: Preview, others: list[int]) -> None:
             tags, values = [tag] * (view.count(*roles.time, tag) > 0.95 * height), []
     if not tags:
         return
-    roles.tags, roles.values = tags, values or [at for at in numbers if at not in tags]
+    numbers = [at for at in numbers if at not in tags]
+    # A lab's sample number is no reading.
+    counters = [at for at in view.named(words.COUNTER_NAME, numbers) if sheet.names[at] and view.is_whole(at)]
+    roles.tags, roles.values = tags, values or [at for at in numbers if at not in counters] or numbers
     roles.unit = units[0] if units and len(roles.values) == 1 else None
     if len(roles.values) > 1:
         roles.qualities = tag_qualities(view, [at for at in {*others, *values} if at not in tags], timed=True)

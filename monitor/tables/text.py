@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import polars as pl
 
 from monitor.errors import TableError
+from monitor.tables.dates import SPACED_DATE
 from monitor.tables.decoration import new_header
 from monitor.tables.layout import HEAD_ROWS, find_layout
 from monitor.tables.lines import read_lines
@@ -39,7 +40,10 @@ def text_sheet(file: BinaryIO, place: str, size: int, options: ReadOptions) -> R
     top = header.start if header else 0
     lines = list(itertools.islice(io.BytesIO(first), top + HEAD_ROWS))
     separator = _separator([line.decode(errors="replace") for line in lines[top:]])
-    reader = _split(map(_spaces_to_tabs, lines[top:]) if separator == _SPACES else lines[top:], separator)
+    to_tabs = (
+        _dates_and_spaces_to_tabs if separator == _SPACES and _has_spaced_dates(lines) else _spaces_to_tabs
+    )
+    reader = _split(map(to_tabs, lines[top:]) if separator == _SPACES else lines[top:], separator)
     head = [([line.decode(errors="replace")], at + 1) for at, line in enumerate(lines[:top])]
     try:
         head += [(row, top + reader.line_num) for row in reader]
@@ -52,7 +56,7 @@ def text_sheet(file: BinaryIO, place: str, size: int, options: ReadOptions) -> R
     sheet.notes, sheet.usual_decimal = notes, "," if separator == ";" else None
     later = _joined(blocks, len(layout.names) // _COLUMNS_PER_BLOCK + 1)
     body = itertools.chain([first[sum(map(len, lines[:skipped])) :]], later)
-    sheet.blocks = _frames(body, separator, skipped, sheet)
+    sheet.blocks = _frames(map(to_tabs, body) if separator == _SPACES else body, separator, skipped, sheet)
     return sheet
 
 
@@ -95,11 +99,28 @@ def _spaces_to_tabs(block: bytes) -> bytes:
     return b"\n".join(b"\t".join(split(line)) for line in block.split(b"\n"))
 
 
+def _has_spaced_dates(lines: list[bytes]) -> bool:
+    """Whether the rows have dates such as `13 Mar 2026`, and no header names each of their parts."""
+    rows = [line.decode(errors="replace") for line in lines if line.strip()]
+    # A time stands near the start of its row, and a row may be very long.
+    dated = [row for row in rows if SPACED_DATE.search(row[:200]) and '"' not in row]
+    if 2 * len(dated) < max(len(rows), 1):
+        return False
+    width = len(dated[len(dated) // 2].split())
+    return not any(
+        len(row.split()) == width and re.search(r"(?i)\bmon(th|at)?\b", row)
+        for row in rows
+        if row not in dated
+    )
+
+
+def _dates_and_spaces_to_tabs(block: bytes) -> bytes:
+    return _spaces_to_tabs(SPACED_DATE.sub(r'"\g<0>"', block.decode(errors="replace")).encode())
+
+
 def _frames(blocks: Iterator[bytes], separator: str, line: int, sheet: RawSheet) -> Iterator[pl.DataFrame]:
     width = len(sheet.names)
     for block in blocks:
-        if separator == _SPACES:
-            block = _spaces_to_tabs(block)
         if not block.endswith(b"\n"):
             block = _without_cut_cell(block, _delimiter(separator).encode(), sheet)
         frame = _parse(block, separator, line, sheet)

@@ -16,7 +16,8 @@ def any_of(words: str) -> re.Pattern[str]:
 GOOD = any_of(r"good.*|ok\.?|true|valid|normal|gut|bon|bueno|bom|хорош..|好|良好|正常")
 TOTAL = any_of(
     r"((grand |sub)?totals?|sum|summe|gesamt|average|avg|mean|median|mittelwert|(min|max)(imum|\.)?"
-    r"|std?\.? ?dev\.?|standard deviation|合计|总计|平均值?|最[大小]值|标准差):?"
+    r"|std?\.? ?dev\.?|standard deviation|variance|%? ?rsd( ?\(?%\)?)?"
+    r"|[lu]sl|(low|lower|high|upper)( spec\.?)? limit|合计|总计|平均值?|最[大小]值|标准差):?"
 )
 UNIT = any_of(
     r"[\[(].*[\])]|.*[°%/³²µμ℃].*|[kmgh]?(pa|bar|w|wh|v|a|g|l|m|hz|j|n|s)[ag]?|psi[ag]?|deg ?[cfk]?"

@@ -110,3 +110,17 @@ def test_states_and_readings_are_not_taken_for_qualities(read):
     table = read(one_bad("P1,P1 status,P1 q,Speed,Valid", "1,ON,5,192,7", "2,OFF,6,192,8"))
     assert table.tags == ["P1", "P1 status", "P1 q", "Speed", "Valid"]
     assert read(one_bad("tag,Speed", "a,192", "a,192")).tags == ["a"]
+
+
+def test_a_labs_sample_number_is_no_reading_and_its_status_counts(read):
+    content = "Sample ID,Sampled,Analysis,Result,Units,Status\n" + "".join(
+        f"{1000 + row},2026-03-13 0{row}:00,{name},{row}.5,ppm,{'Rejected' if row == 1 else 'Authorised'}\n"
+        for row in range(4)
+        for name in ("Sulfur", "Water")
+    )
+    with pytest.raises(TableError, match="--good-quality"):
+        read(content, tag_column="Analysis")
+    table = read(content, tag_column="Analysis", good_quality="Authorised")
+    assert (table.tags, table.units["Water"]) == (["Sulfur", "Water"], "ppm")
+    assert_array_equal(table.values[:, 0], [0.5, np.nan, 2.5, 3.5])
+    assert "Sample ID" in table.set_aside

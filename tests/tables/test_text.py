@@ -203,3 +203,45 @@ def test_a_file_with_too_many_columns_is_refused_before_its_rows_are_parsed(read
     names = ",".join(f"T{number}" for number in range(200_000))
     with pytest.raises(TableError, match="has 200,000 columns, and a table may have 50,000"):
         read(names + "\n" + (",".join(["1.5"] * 200_000) + "\n") * 3)
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("", "Fri Mar 13 22:{:02}:00 2026"),
+        ("", "Fri Mar 13 23:{:02}:00 CET 2026"),
+        ("", "13 Mar 2026 22:{:02}:00"),
+        ("", "Fri 13. März 2026 22:{:02}"),
+        ("time a b\n", "Fri Mar 13 22:{:02}:00 2026"),
+        ("time a b\n", "13 Mar 2026 22:{:02}"),
+        ("Date Time a b\n", "Mar 13 2026 22:{:02}"),
+        ("Day Month Year Time a b\n", "13 Mar 2026 22:{:02}"),
+    ],
+)
+def test_spaces_do_not_cut_a_date_into_tags(read, small_blocks, header, form):
+    table = read(header + "".join(f"{form.format(row)}  {row}.5 2026\n" for row in range(30)))
+    assert_array_equal(table.values, [[row + 0.5, 2026] for row in range(30)])
+    assert_array_equal(table.times, 1773439200 + 60 * np.arange(30))
+    assert not header or table.tags == ["a", "b"]
+
+
+def test_a_point_that_may_group_thousands_is_asked_about(read):
+    content = "time;speed\n13.03.2026 22:00;987\n13.03.2026 22:01;1.013\n13.03.2026 22:02;995\n"
+    with pytest.raises(TableError, match=r"'1\.013' in column 'speed' could be 1013 or 1\.013"):
+        read(content)
+    assert read(content, decimal=",").values[:, 0].tolist() == [987, 1013, 995]
+    assert read(content.replace("987", "1.009").replace("995", "999")).values[1, 0] == 1.013
+
+
+def test_a_row_for_each_tag_is_not_taken_for_a_sample(read):
+    content = "Tag,2026-03-13 22:00,2026-03-13 22:01,2026-03-13 22:02\nflow,1,2,1.5\nlevel,7,5,6\n"
+    with pytest.raises(TableError, match="swap its rows and columns"):
+        read(content)
+    assert read(content, header_row=1).labels == ["flow", "level"]
+
+
+def test_a_labs_limits_and_spread_are_not_samples(read):
+    table = read(
+        "Sample,a,b\nLSL,0,1\nUSL,20,9\nS1,10.1,4.2\nS2,9.8,4.5\nS3,9.9,4.1\nMean,9.9,4.3\nRSD %,2,5\n"
+    )
+    assert table.labels == ["S1", "S2", "S3"]
