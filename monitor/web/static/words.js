@@ -62,6 +62,8 @@ export const STATISTICS = {
   q: "how badly the tags disagree with each other",
   shift: "how far one tag has stood from what the others imply",
   step: "how far one tag has just moved from its own recent level",
+  distance: "how far the batch as a whole is from the good ones",
+  overrun: "how far the batch or its phase has run past its usual length",
 };
 
 // What an active alarm of each kind means.
