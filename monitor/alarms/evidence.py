@@ -40,8 +40,9 @@ class EvidenceTimer(msgspec.Struct):
     # The last scored sample's time, and the seconds that it counted for.
     last_time: float = math.inf
     spacing: float = 0.0
-    # Of the episode: its onset, its age in seconds and in samples, and how many of those spoke for it.
+    # The onset of the last rise that did not follow on from a stop.
     first_onset: float = math.nan
+    # The episode's age in seconds and in samples, and how many of those spoke for it.
     seconds: float = 0.0
     samples: int = 0
     exceeded: int = 0
@@ -54,6 +55,11 @@ class EvidenceTimer(msgspec.Struct):
     # Seconds under the limits that it takes to clear, beside the off-delay, and how many there have been.
     quiet_needed: float = 0.0
     quiet: float = 0.0
+
+    @classmethod
+    def until_quiet(cls) -> "EvidenceTimer":
+        """Active, and cleared by a quiet spell."""
+        return cls(active=True, quiet_needed=_QUIET_SPELL)
 
     def hand_over(self, clear: bool) -> None:
         """Count its age from now."""
@@ -150,8 +156,10 @@ def _advance(
                 soon = seconds_clear <= _REPEAT_SECONDS or samples_clear <= _REPEAT_SAMPLES
                 repeats = repeats + 1 if soon else 1
                 quiet_needed = spell if repeats >= _REPEATS and seconds_clear <= spell else 0.0
-                if repeats <= _REPEATS and not interrupted:
-                    first_onset, seconds, samples, exceeded = onset, 0.0, 0, 0
+                if not interrupted:
+                    first_onset = onset
+                    if repeats <= _REPEATS:
+                        seconds, samples, exceeded = 0.0, 0, 0
                 step, active, count, quiet, interrupted = Step.RAISED, True, 0.0, 0.0, False
             continue
         quiet += spacing

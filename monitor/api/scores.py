@@ -44,6 +44,7 @@ class Scores(Presentable):
         self.statistics = {name: rows.restore(values) for name, values in found.statistics.items()}
         self.limits = {name: rows.restore(values) for name, values in found.limits.items()}
         self.exceeded, self.alarm = rows.restore(found.exceeded), rows.restore(found.alarm)
+        self.drift = rows.restore(found.drift)
         self.quality, self.suspect = rows.restore(found.quality, SKIPPED), rows.restore(found.suspect)
         self.mode = None if found.mode is None else rows.restore(found.mode)
         self.batch = None if found.batch is None else rows.restore(found.batch)

@@ -134,7 +134,8 @@ def _score(
     }
     del summary["events"]
     columns = {
-        name: getattr(result.scores, name)[rows] for name in ("exceeded", "alarm", "quality", "suspect")
+        name: getattr(result.scores, name)[rows]
+        for name in ("exceeded", "alarm", "drift", "quality", "suspect")
     }
     if spec.faults:
         columns["fault"] = result.faults[rows]
@@ -159,7 +160,7 @@ def _area_summary(results: list[_Result], known: Array | None) -> dict[str, Any]
 
 
 def _columns(results: dict[str, _Result]) -> dict[str, Any]:
-    columns = {name: _any(list(results.values()), name) for name in ("exceeded", "alarm")}
+    columns = {name: _any(list(results.values()), name) for name in ("exceeded", "alarm", "drift")}
     return columns | {f"{unit}:{name}": it for unit in results for name, it in results[unit].columns.items()}
 
 

@@ -30,9 +30,12 @@ class Standing(msgspec.Struct):
 
     # Those that events have named. It cannot clear while one of them is missing.
     culprits: list[Suspect]
-    # The tags that are left out in looking for a new fault, and the timer of that fault.
-    explaining: list[str] = []
+    # The tags that it rose for, and those that went wrong later. A new fault is looked for in the rest.
+    first_tags: list[str] = []
+    later_tags: list[str] = []
+    # The timers of that fault, and of the later tags' return.
     other_fault: EvidenceTimer = msgspec.field(default_factory=EvidenceTimer)
+    later_fault: EvidenceTimer = msgspec.field(default_factory=EvidenceTimer)
     # Samples that those tags explained since they last changed.
     settled: int = 0
     # The last samples before the hand-over, and the alarm's age in samples when they began.
@@ -61,9 +64,8 @@ class ConditionState(msgspec.Struct):
         old = old or cls()
         tags, state = spec.baseline.tags, cls(accepted=old.accepted)
         if event := active.get("process"):
-            state.timer = replace(
-                old.timer.after_stop(), active=True, interrupted=False, first_onset=_onset(event)
-            )
+            state.timer = replace(old.timer.after_stop(), active=True, interrupted=False)
+            state.timer.onset = state.timer.first_onset = _onset(event)
             culprits = [suspect for suspect in event.suspects if suspect.tag in tags]
             state.standing = Standing(culprits, [suspect.tag for suspect in culprits], view=_DRIFTED)
         if event := active.get("drift"):
@@ -120,6 +122,7 @@ class ProcessCondition:
     def follow(self, block: ScoredBlock, worst: Array, times: Array, missing: Mask | None) -> None:
         """Add the block's changes to it. `worst` is each row's worst statistic over its trained limit."""
         state, count = self.state, len(worst)
+        block.was_drifting = state.drift is not None
         degraded = np.zeros(count, bool) if missing is None else np.asarray(missing.any(axis=1))
         trained = View(block, block.reading, worst)
         normal = [trained, trained.about(state.accepted.levels, 0)] if state.accepted else [trained]
@@ -139,6 +142,7 @@ class ProcessCondition:
 
     def stop(self, block: ScoredBlock) -> None:
         """The unit has stopped, which suppresses the process alarm. A drift stands."""
+        block.was_drifting = self.state.drift is not None
         if self.state.timer.active:
             block.changes.append(Change("process", 0, False))
         self.state.timer, self.state.standing = self.state.timer.after_stop(), None
@@ -170,15 +174,17 @@ class ProcessCondition:
         return row
 
     def _advance(
-        self, timer: EvidenceTimer, rows: _Rows, span: slice, ratios: Array, standing: Standing | None = None
+        self,
+        timer: EvidenceTimer,
+        rows: _Rows,
+        span: slice,
+        ratios: Array,
+        blind: Mask | None = None,
+        due: tuple[float, int] = (math.inf, 0),
     ) -> tuple[int, Step]:
         """The row of the timer's next step, or the last of the span."""
         times, degraded = rows.times[span], rows.degraded[span]
-        blind, due = degraded, self._window_due
-        if standing:
-            blind = rows.views[0].lacks(standing.culprits, span)
-            if standing.window is not None:
-                due = self._due[0], max(self._due[1], standing.window_from + self._min_window)
+        blind = np.zeros(len(ratios), bool) if blind is None else blind
         at, step = timer.advance(self._rule, self._period, ratios, times, degraded, blind, due)
         return span.start + at, step
 
@@ -197,14 +203,37 @@ class ProcessCondition:
         rows.tell(views[place].change(row, True, suspects, state.timer.onset))
 
     def _stand(self, standing: Standing, rows: _Rows, span: slice) -> tuple[int, Step]:
-        """Take rows of an active alarm, up to its next step or a fault in other tags."""
-        # A trial finds how far to look for another fault, which may in turn end the run sooner.
-        last, _ = self._advance(replace(self.state.timer), rows, span, rows.ratios[span], standing)
-        span = slice(span.start, self._look_for_another(standing, rows, slice(span.start, last + 1)) + 1)
+        """Take rows of an active alarm, up to its next step or a change in the tags that are wrong."""
+        trained, due = rows.views[0], self._window_due
         if standing.window is not None:
-            scored = rows.views[0].values[span][~np.isnan(rows.ratios[span])]
+            due = self._due[0], max(self._due[1], standing.window_from + self._min_window)
+        blind = trained.lacks(standing.culprits, span)
+        # A trial finds how far to follow the other tags, which may in turn end the run sooner.
+        last, _ = self._advance(replace(self.state.timer), rows, span, rows.ratios[span], blind, due)
+        span = slice(span.start, self._follow_other_tags(standing, rows, slice(span.start, last + 1)) + 1)
+        ratios = rows.ratios[span]
+        if standing.window is not None:
+            scored = trained.values[span][~np.isnan(ratios)]
             standing.window = np.concatenate((standing.window, scored[-_MAX_WINDOW:]))[-_MAX_WINDOW:]
-        return self._advance(self.state.timer, rows, span, rows.ratios[span], standing)
+        return self._advance(self.state.timer, rows, span, ratios, blind[: len(ratios)], due)
+
+    def _follow_other_tags(self, standing: Standing, rows: _Rows, span: slice) -> int:
+        """Gives the row on which more went wrong or the later ones were back, or the last of the span."""
+        if not standing.later_tags:
+            return self._look_for_another(standing, rows, span)
+        view = standing.seen_from(rows.views)
+        ratios = view.ratios_without(view.columns(standing.first_tags), span)
+        last, _ = self._advance(replace(standing.later_fault), rows, span, ratios)
+        timer, last = (
+            standing.later_fault,
+            self._look_for_another(standing, rows, slice(span.start, last + 1)),
+        )
+        span = slice(span.start, last + 1)
+        _, step = self._advance(timer, rows, span, ratios[: span.stop - span.start])
+        # A tag that has just gone wrong has brought a new timer.
+        if step is Step.CLEARED and standing.later_fault is timer:
+            standing.later_tags = []
+        return last
 
     def _look_for_another(self, standing: Standing, rows: _Rows, span: slice) -> int:
         """Gives the row on which other tags went wrong, or the last of the span.
@@ -212,7 +241,7 @@ class ProcessCondition:
         They ask for attention only if the first fault had settled. Until then it is taken to be spreading.
         """
         view = standing.seen_from(rows.views)
-        without = view.columns(standing.explaining)
+        without = view.columns(standing.first_tags + standing.later_tags)
         if without.all():
             return int(span.stop) - 1
         ratios = view.ratios_without(without, span)
@@ -221,10 +250,12 @@ class ProcessCondition:
         if step is Step.RAISED:
             suspects = view.suspects(row, without)
             if standing.settled >= self._rule.off_delay and suspects:
-                standing.culprits = standing.culprits + suspects[:SUSPECTS_NAMED]
+                named = standing.culprits + suspects[:SUSPECTS_NAMED]
+                standing.culprits = list({it.tag: it for it in named}.values())
                 rows.tell(view.change(row, True, suspects, standing.other_fault.onset)._replace(joined=True))
-            standing.explaining = standing.explaining + [suspect.tag for suspect in suspects]
-            standing.other_fault, standing.settled = EvidenceTimer(), 0
+            standing.later_tags = standing.later_tags + [it.tag for it in suspects]
+            standing.other_fault, standing.later_fault = EvidenceTimer(), EvidenceTimer.until_quiet()
+            standing.settled = 0
         return row
 
     def _hand_over(self, standing: Standing, rows: _Rows, row: int) -> None:

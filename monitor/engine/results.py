@@ -93,6 +93,8 @@ class ScoredBlock:
     # The batch that the rows are of, and the one that was over before them.
     batch: str | None = None
     ended: BatchEnd | None = None
+    # The drift alarm's condition before the first row.
+    was_drifting: bool = False
 
     @property
     def stopped(self) -> bool:
@@ -105,11 +107,18 @@ class ScoredBlock:
 
     @property
     def alarm(self) -> Mask:
-        alarm = np.full(len(self.verdicts), self.was_active)
+        return self._condition("process", self.was_active)
+
+    @property
+    def drift(self) -> Mask:
+        return self._condition("drift", self.was_drifting)
+
+    def _condition(self, alarm: str, before: bool) -> Mask:
+        active = np.full(len(self.verdicts), before)
         for change in self.changes:
-            if change.alarm == "process":
-                alarm[change.row :] = change.active
-        return alarm
+            if change.alarm == alarm:
+                active[change.row :] = change.active
+        return active
 
     def mode(self, row: int) -> str | None:
         modes = self.reading.modes
@@ -162,7 +171,7 @@ class Scores:
         quality = np.full(rows, len(QUALITIES), np.uint8)
         modes = np.full(rows, -1)
         self.exceeded = np.zeros(rows, bool)
-        self.alarm = np.zeros(rows, bool)
+        self.alarm, self.drift = np.zeros(rows, bool), np.zeros(rows, bool)
         self.batch = np.full(rows, None) if baseline.batch_tags else None
         # For each row of a batch, its step of the trajectory, or -1.
         self.steps = np.full(rows if baseline.batch_tags else 0, -1)
@@ -172,7 +181,7 @@ class Scores:
             quality[places] = np.frombuffer(block.quality, np.uint8)
             statistics.T[places] = block.reading.statistics
             self.exceeded[places] = exceeded = block.exceeded
-            self.alarm[places] = block.alarm
+            self.alarm[places], self.drift[places] = block.alarm, block.drift
             if block.reading.modes is not None:
                 limits.T[places] = block.reading.limits
                 modes[places] = block.reading.modes
@@ -183,7 +192,8 @@ class Scores:
                 rankings.append(block.rank(exceeded.nonzero()[0]))
         if (thinned := quality == len(QUALITIES)).any():
             scored = np.maximum.accumulate(np.arange(rows) * ~thinned)
-            self.alarm, self.batch = self.alarm[scored], None if self.batch is None else self.batch[scored]
+            self.alarm, self.drift = self.alarm[scored], self.drift[scored]
+            self.batch = None if self.batch is None else self.batch[scored]
 
         self.statistics: dict[str, Array] = dict(zip(detector.statistics, statistics, strict=True))
         self.limits: dict[str, Array] = dict(zip(detector.statistics, limits, strict=True))
@@ -221,7 +231,9 @@ class Scores:
         for name, part in zip(("value", "expected", "share"), self.ranking[1:], strict=True):
             column = columns[f"suspect_{name}"] = np.full(len(self), np.nan)
             column[self.exceeded_rows] = part[:, 0]
-        return columns | {name: own for name in ("mode", "batch") if (own := getattr(self, name)) is not None}
+        return columns | {
+            name: own for name in ("mode", "batch", "drift") if (own := getattr(self, name)) is not None
+        }
 
     def suspects(self, row: int) -> list[Suspect]:
         """The suspect tags of an exceeded row, each with its value, expected value and share."""
@@ -240,6 +252,7 @@ class Score:
         )
         self.exceeded = block.verdicts[row] == ord(OVER)
         self.alarm = bool(block.alarm[row]) if block.changes else block.was_active
+        self.drift = bool(block.drift[row]) if block.changes else block.was_drifting
         self.quality = QUALITIES[block.quality[row]]
         self.mode, self.batch = block.mode(row), block.batch
         self.suspects = block.suspects(row)

@@ -52,6 +52,7 @@ class ZeromqPublisher(Output):
                             "statistics": scored.statistics(row),
                             "exceeded": score.exceeded,
                             "alarm": score.alarm,
+                            "drift": score.drift,
                             "quality": score.quality,
                             "mode": score.mode,
                             **({} if score.batch is None else {"batch": score.batch}),

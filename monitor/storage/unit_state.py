@@ -67,8 +67,10 @@ def _scorer_from_version_1(
     if timer["active"] and process:
         since = process["since"].timestamp()
         stood = (old["last_time"] - since) / step if step else 0
-        timer |= {"since": since, "onset": since, "samples": int(stood) if stood > 0 else 0}
-        standing = {"culprits": process["suspects"], "explaining": old["culprits"]}
+        samples = int(stood) if stood > 0 else 0
+        timer |= {"onset": since, "first_onset": since, "samples": samples, "exceeded": samples}
+        timer["seconds"] = samples * step if samples else 0.0
+        standing = {"culprits": process["suspects"], "first_tags": old["culprits"]}
     memory = old["memory"]
     if memory and "history" in memory:
         memory = _dynamic_memory_from_version_1(codec.decode(codec.encode(memory), Memory))

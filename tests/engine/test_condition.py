@@ -116,10 +116,13 @@ def test_by_default_the_hand_over_takes_a_day_and_48_samples_by_every_way_in(tmp
     for period, samples in ((60.0, 1440), (7200.0, 48)):
         model = monitor.train(Reactor(1).run(2000), TAGS, period * np.arange(2000))
         rows, times = plant.shift((50, {}), (1600, FAULT)), plant.START + period * np.arange(1650)
-        alarm, stream = model.score(rows, times).alarm, model.stream()
+        scores, stream = model.score(rows, times), model.stream()
+        alarm = scores.alarm
+        assert scores.drift.tolist() == [row >= 52 + samples for row in range(1650)]
         assert alarm[52 : 52 + samples].all()
         assert not alarm[52 + samples : 100 + samples].any()
-        assert [stream.push(dict(zip(TAGS, row, strict=True))).alarm for row in rows] == alarm.tolist()
+        live = [stream.push(dict(zip(TAGS, row, strict=True))) for row in rows]
+        assert [(it.alarm, it.drift) for it in live] == list(zip(alarm, scores.drift, strict=True))
     plant.trained().save(tmp_path / "model")
     episodes = pcamon_json("score", tmp_path / "model", plant.write(tmp_path / "rows.csv", rows))["episodes"]
     assert [(it["alarm"], it["first_row"], it["rows"]) for it in episodes] == [
@@ -286,3 +289,21 @@ def test_a_small_drift_is_still_named_after_another_tag_turns_unsteady():
     driver = Driver(hand_over_after=(0.0, 400), stale_after=math.inf)
     assert story(driver, (50, {}), (500, small), *bursts).count(("drift", "updated")) == 1
     assert {it.tag for it in latest(driver, "drift").suspects} == {"TI104", "LI102"}
+
+
+def test_a_tag_that_joined_an_alarm_and_returned_asks_for_attention_when_it_fails_again():
+    spells = (50, {}), (100, FAULT), (5, FAULT | LEVEL), (200, FAULT), (30, FAULT | LEVEL)
+    whole, split = Driver(), Driver()
+    assert story(whole, *spells) == [RAISED, UPDATED, UPDATED]
+    for piece in np.array_split(plant.shift(*spells), 55):
+        split.feed(piece)
+        split.restart()
+    assert told(split.events) == told(whole.events)
+
+
+def test_a_drift_that_ends_an_episode_is_dated_from_its_own_onset():
+    driver = Driver(hand_over_after=(0.0, 500))
+    story(driver, *[(10, FAULT), (90, {})] * 8, (600, LEVEL))
+    rise, drift, _ = driver.events[-3:]
+    assert (drift.alarm, drift.onset) == ("drift", rise.onset)
+    assert [it.tag for it in drift.suspects] == ["LI102"]

@@ -13,7 +13,9 @@ STORED = unpack(unpack((ROOT / "tests/stored/v1/checkpoint.msgpack").read_bytes(
 def test_a_state_of_version_1_keeps_what_each_watcher_remembered():
     old, engine = unpack(STORED)["engine"], decode_state(STORED).engine
     assert engine.scorer.condition.timer.active
-    assert engine.scorer.condition.standing.explaining == old["scorer"]["culprits"]
+    assert engine.scorer.condition.standing.first_tags == old["scorer"]["culprits"]
+    timer = engine.scorer.condition.timer
+    assert timer.first_onset + timer.seconds == old["scorer"]["last_time"]
     assert engine.feed.thinning.last_kept == old["pace"]["last_kept"]
     assert engine.watchers.sampling.window == old["pace"]["window"] != []
     assert engine.watchers.model_stale.rows == old["ageing"]["rows"] == 35
