@@ -102,7 +102,8 @@ class Plc:
         )
 
     def write(self, tag, value, status=ua.StatusCodes.Good, sampled=None):
-        reading = ua.DataValue(ua.Variant(float(value)), ua.StatusCode(status), SourceTimestamp=sampled)
+        variant = ua.Variant(value if isinstance(value, str) else float(value))
+        reading = ua.DataValue(variant, ua.StatusCode(status), SourceTimestamp=sampled)
         self._run(self._server.write_attribute_value(ua.NodeId(f"Line1.{tag}", 2), reading))
 
     def set(self, node, value, kind):

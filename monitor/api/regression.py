@@ -10,14 +10,24 @@ import numpy as np
 from monitor.api.options import as_tags, split_options
 from monitor.api.presentation import Presentable, Summary
 from monitor.api.rows import CallerRows, array_names, read_rows
-from monitor.records import Array
+from monitor.records import Array, tag_key
 from monitor.reports.page import Page, remarks
 from monitor.reports.regression_sheets import regression_headline, regression_sheets, summary_sheets
 from monitor.soft_sensors import Prediction
 from monitor.soft_sensors.options import Options
 from monitor.soft_sensors.regression import fit_regression
-from monitor.soft_sensors.results import Pairs, Regression
+from monitor.soft_sensors.results import Pairs, Regression, TargetResult
 from monitor.storage.model_file import write_model
+
+
+class _Targets(dict[str, TargetResult]):
+    """Found whatever the letter case, as `target` is."""
+
+    def __missing__(self, name: str) -> TargetResult:
+        for known, target in self.items():
+            if tag_key(known) == tag_key(str(name)):
+                return target
+        raise KeyError(name)
 
 
 class RegressionResult(Presentable, Regression):
@@ -30,7 +40,7 @@ class RegressionResult(Presentable, Regression):
         if found.test_table is not None:
             same = found.test_table is found.table
             self.test_table = self.table if same else test_rows.restore_table(found.test_table)
-        self.targets = {
+        placed = {
             name: replace(
                 target,
                 fitted=_placed(target.fitted, rows),
@@ -39,6 +49,7 @@ class RegressionResult(Presentable, Regression):
             )
             for name, target in found.targets.items()
         }
+        self.targets = _Targets(placed)
 
     def predict(self, rows: Any, times: Any = None, intervals: bool = False, **options: Any) -> Any:
         """A prediction for each row: a Series, or for several targets a DataFrame; an array for an array.

@@ -128,6 +128,8 @@ def array_names(data: Any, *choices: Sequence[str]) -> Sequence[str] | None:
         isinstance(row, str | os.PathLike) for row in data[:1]
     ):
         return None
+    if len(data) and (isinstance(data[0], Mapping | np.void) or hasattr(type(data[0]), "columns")):
+        raise InputError("records, or several DataFrames, must be made into one DataFrame first")
     width = len(data[0]) if len(data) and np.ndim(data[0]) else np.shape(data)[-1]
     for names in choices:
         if len(names) == width:

@@ -29,8 +29,8 @@ _MAX_COPIED = 100_000
 SKIPPED = "skipped"
 
 
-class Scores(Presentable):
-    """An entry for each of the caller's rows. Each statistic is also an attribute: `scores.q`."""
+class Scores(Presentable, results.NamedStatistics[Array]):
+    """An entry for each of the caller's rows."""
 
     def __init__(self, baseline: Baseline, table: Table, rows: CallerRows) -> None:
         """`table` is in time order, with a column for each of the baseline's inputs."""
@@ -51,12 +51,6 @@ class Scores(Presentable):
 
     def __len__(self) -> int:
         return self._rows.count
-
-    def __getattr__(self, name: str) -> Array:
-        statistics: dict[str, Array] = self.__dict__.get("statistics", {})
-        if name not in statistics:
-            raise AttributeError(f"the scores have no {name!r}")
-        return statistics[name]
 
     @property
     def tags(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from monitor.detectors.base import BlockStatistics
 from monitor.engine.suspects import SUSPECTS_NAMED, Ranking, rank
 from monitor.records import Array, Indices, Mask
 from monitor.soft_sensors import Prediction, SoftSensor
+
+_Value = TypeVar("_Value")
 
 QUALITIES = ("good", "degraded", "warming", "stopped", "bad")
 GOOD, DEGRADED, WARMING, STOPPED, BAD = (bytes([code]) for code in range(len(QUALITIES)))
@@ -158,8 +160,18 @@ class ScoredBlock:
         return self.rank(np.array([row % len(self.verdicts)])).named(0, self.baseline)
 
 
-class Scores:
-    """An entry per row of a table, oldest first. Each statistic is also an attribute: `scores.q`."""
+class NamedStatistics(Generic[_Value]):
+    """Makes each of `statistics` an attribute too: `scores.q`."""
+
+    def __getattr__(self, name: str) -> _Value:
+        statistics: dict[str, _Value] = self.__dict__.get("statistics", {})
+        if name not in statistics:
+            raise AttributeError(f"the scores have no {name!r}")
+        return statistics[name]
+
+
+class Scores(NamedStatistics[Array]):
+    """An entry per row of a table, oldest first."""
 
     def __init__(self, baseline: Baseline, rows: int, blocks: Iterable[tuple[Places, ScoredBlock]]) -> None:
         """Each block comes with the places of its rows. A row in no block was thinned."""
@@ -210,12 +222,6 @@ class Scores:
     def __len__(self) -> int:
         return len(self.exceeded)
 
-    def __getattr__(self, name: str) -> Array:
-        statistics: dict[str, Array] = self.__dict__.get("statistics", {})
-        if name not in statistics:
-            raise AttributeError(f"the scores have no {name!r}")
-        return statistics[name]
-
     @property
     def scored(self) -> Mask:
         """The rows that have a statistic."""
@@ -242,7 +248,7 @@ class Scores:
         return self.ranking.named(int(self.exceeded_rows.searchsorted(row % len(self))), self._baseline)
 
 
-class Score:
+class Score(NamedStatistics[float]):
     """One sample's scores: the fields of `Scores`, as scalars."""
 
     def __init__(self, block: ScoredBlock, row: int) -> None:
@@ -264,12 +270,6 @@ class Score:
         score.statistics = dict.fromkeys(self.statistics, np.nan)
         score.exceeded, score.quality, score.suspects, score.suspect = False, THINNED, [], None
         return score
-
-    def __getattr__(self, name: str) -> float:
-        statistics: dict[str, float] = self.__dict__.get("statistics", {})
-        if name not in statistics:
-            raise AttributeError(f"the score has no {name!r}")
-        return statistics[name]
 
     def __repr__(self) -> str:
         return f"Score({vars(self)})"

@@ -65,3 +65,15 @@ def test_several_targets_give_a_frame_and_columns_may_be_numbers(frame):
 def test_an_array_of_the_wrong_width_is_refused(result):
     with pytest.raises(monitor.InputError, match="the rows have 3 columns"):
         result.predict(np.ones((5, 3)))
+
+
+def test_a_target_is_found_as_it_was_asked_for(result):
+    assert result.targets["kappa"] is result.targets["Kappa"]
+    with pytest.raises(KeyError, match="A"):
+        result.targets["A"]
+
+
+def test_records_are_refused_as_what_they_are(result, frame):
+    for rows in (frame.to_dict("records"), frame.to_records(index=False), [frame, frame]):
+        with pytest.raises(monitor.InputError, match="one DataFrame"):
+            result.predict(rows)

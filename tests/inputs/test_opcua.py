@@ -2,10 +2,13 @@
 
 from collections import Counter
 
+import numpy as np
+import polars as pl
 import pytest
 from asyncua import ua
 from asyncua.common.utils import ServiceError
 
+import monitor
 from monitor.demo.reactor import TAGS
 from testbed import plant
 from testbed.certificates import make_certificate
@@ -174,3 +177,30 @@ def test_slow_nodes_among_fast_ones_are_counted(live, plc):
     live.start()
     eventually(lambda: live.metric("pcamon_samples_total"))
     assert live.metric("pcamon_input_slow_nodes") == 2
+
+
+def test_a_string_node_may_name_the_grade_or_a_switchs_state(daemon, plc, scores, tmp_path):
+    random, second = np.random.default_rng(0), np.arange(1200) // 300 % 2
+    history = pl.DataFrame(
+        {name: 10 * second + random.normal(size=1200) for name in "ABC"}
+        | {"Fan": random.choice(["ON", "OFF"], 1200), "Grade": np.array(["Film", "6200B"])[second]}
+    )
+    monitor.train(history, method="classic", mode_tag="Grade").save(tmp_path / "line.model")
+    plc.tags = history.columns
+    plc.start(np.array([0.1, 0.2, 0.3, "ON", "Film"], object))
+    nodes = {tag: f"ns=2;s=Line1.{tag}" for tag in plc.tags}
+    next_score = scores(
+        daemon(
+            inputs=[{"kind": "opcua", "url": plc.url, "nodes": {"line": nodes}}],
+            units={"line": {"model": "line.model", "period": "200ms", "late_after": "200ms"}},
+        )
+    )
+
+    def shows(mode):
+        score = next_score()
+        return score["quality"] == "good" and score["mode"] == mode
+
+    eventually(lambda: shows("Film"))
+    # The other tags stay as they were, so only the text can change the mode.
+    plc.write("Grade", "6200B")
+    eventually(lambda: shows("6200B"))
