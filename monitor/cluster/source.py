@@ -19,7 +19,7 @@ from monitor.cluster.store import StreamStore
 from monitor.cluster.subjects import SAMPLE_STREAM, SAMPLES, UNNAMED, subject
 from monitor.config import Config
 from monitor.config.nats import NatsInput
-from monitor.engine.ingest.wire import Intake
+from monitor.engine.ingest.intake import Intake
 from monitor.inputs.handoff import Handoff
 from monitor.inputs.source import Batch, InputStatus, Sink
 from monitor.records import Arrivals

@@ -19,7 +19,7 @@ from monitor.daemon.notify import notify
 from monitor.daemon.opened import Opened
 from monitor.daemon.plan import Plan
 from monitor.daemon.units import Units
-from monitor.engine.ingest.wire import Intake
+from monitor.engine.ingest.intake import Intake
 from monitor.engine.unit import Outcome, Unit
 from monitor.inputs.source import Batch, InputStatus, Sink, Source
 from monitor.outputs.base import Output

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Collection
 
-from monitor.engine.ingest.wire import Intake
+from monitor.engine.ingest.intake import Intake
 from monitor.inputs.source import InputStatus
 from monitor.times import Now
 

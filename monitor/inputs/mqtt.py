@@ -14,7 +14,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from monitor.config.mqtt import MqttInput
 from monitor.config.tls import Tls
-from monitor.engine.ingest.wire import Intake, RejectedError
+from monitor.engine.ingest.intake import Intake
+from monitor.engine.ingest.wire import RejectedError
 from monitor.inputs.handoff import Handoff
 from monitor.inputs.mqtt_session import Session
 from monitor.inputs.retained import Retained

@@ -11,7 +11,7 @@ from asyncua import ua
 from asyncua.client.client import Client
 
 from monitor.config.opcua import OpcuaInput
-from monitor.engine.ingest.wire import Intake
+from monitor.engine.ingest.intake import Intake
 from monitor.inputs.handoff import Handoff
 from monitor.inputs.opcua_identity import new_client
 from monitor.inputs.opcua_subscriber import Subscriber

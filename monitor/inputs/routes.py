@@ -8,7 +8,8 @@ from typing import Any, cast
 import msgspec
 
 from monitor.config.mqtt import UNIT_LEVEL, Topic
-from monitor.engine.ingest.wire import MAX_BYTES, MAX_ROWS, MAX_VALUES, Intake, RejectedError
+from monitor.engine.ingest.intake import Intake
+from monitor.engine.ingest.wire import MAX_BYTES, MAX_ROWS, MAX_VALUES, RejectedError
 from monitor.inputs.gateways import TagValue, from_kepware, from_value
 from monitor.inputs.naming import TagNames
 from monitor.inputs.telegraf import TelegrafDecoder

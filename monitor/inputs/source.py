@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple, Protocol
 
 from monitor.config import Config
-from monitor.engine.ingest.wire import Intake
+from monitor.engine.ingest.intake import Intake
 from monitor.records import Arrivals
 from monitor.sockets import Socket
 from monitor.times import Now

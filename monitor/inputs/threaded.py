@@ -5,7 +5,7 @@ from abc import abstractmethod
 from typing import Generic, TypeVar
 
 from monitor.backoff import Backoff
-from monitor.engine.ingest.wire import Intake
+from monitor.engine.ingest.intake import Intake
 from monitor.inputs.base import Input
 from monitor.inputs.handoff import Handoff
 

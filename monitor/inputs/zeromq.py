@@ -13,7 +13,8 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from monitor.config.zeromq import ZeromqInput
-from monitor.engine.ingest.wire import MAX_BYTES, Intake
+from monitor.engine.ingest.intake import Intake
+from monitor.engine.ingest.wire import MAX_BYTES
 from monitor.inputs.base import Input
 from monitor.sockets import attach, new_socket
 from monitor.times import Now

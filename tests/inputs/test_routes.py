@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from monitor.config.mqtt import Topic
-from monitor.engine.ingest.wire import MAX_BYTES, Intake
+from monitor.engine.ingest.intake import Intake
+from monitor.engine.ingest.wire import MAX_BYTES
 from monitor.inputs.routes import Route
 from monitor.records import ABSENT_BITS
 

@@ -9,7 +9,7 @@ import pytest
 import monitor
 from monitor.demo import reactor, tower
 from monitor.demo.tower import PLANT_TAGS
-from monitor.engine.ingest.wire import Intake
+from monitor.engine.ingest.intake import Intake
 from testbed import plant
 from testbed.input_servers import Plc
 from testbed.support import eventually

@@ -1,22 +1,14 @@
-"""Sample messages, in JSON or MessagePack, to arrays in each unit's tag order."""
+"""The wire format: what a sample message holds, its limits, and why one is rejected."""
 
 import math
 import re
-import struct
-from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from datetime import datetime
-from functools import cached_property, lru_cache
-from operator import itemgetter
-from typing import Annotated, Any, Literal, Union
+from functools import lru_cache
+from typing import Annotated, Any, Literal
 
 import msgspec
-import numpy as np
-from msgspec.structs import astuple
 
-from monitor.engine.ingest.carriers import Carriers, Share
-from monitor.records import ABSENT, Array, Arrivals, SenderNames, name_some, to_code, to_number
+from monitor.records import ABSENT, to_number
 from monitor.times import LAST_TIME, to_seconds
 
 MAX_BYTES = 16 * 2**20
@@ -26,22 +18,17 @@ MAX_TAGS = 20_000
 MAX_VALUES = 10_000_000
 REASONS = ("malformed", "unknown_unit", "too_large", "bad_time")
 
-_FULL_AT = 2**19
 _MAX_FIELDS = 150
-# About as many messages matched name by name cost what one unit's new decoder does.
-_SLOW_MESSAGES = 20
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|-?Infinity|NaN', re.DOTALL)
-_NO_UNIT = "missing required field `unit`"
 _NO_FIELD_NAME = re.compile(r'["\\\x00-\x1f]')
 
-_Decoders = tuple[Callable[[bytes], Any], Callable[[bytes], Any]]
 _Cell = float | str | bool | None
 _Time = Annotated[float, msgspec.Meta(ge=0, le=LAST_TIME)] | datetime | None
 # A sender that keeps all its numbers as floats writes 17.0.
 _Seq = Annotated[float, msgspec.Meta(ge=0, le=2**53)] | None
 
 
-class _Message(msgspec.Struct, tag_field="unit", gc=False):
+class Message(msgspec.Struct, tag_field="unit", gc=False):
     """Each unit has a subclass with its own `values`, so one pass finds the unit and fills its row."""
 
     time: _Time | list[_Time] = None
@@ -53,387 +40,21 @@ class _Message(msgspec.Struct, tag_field="unit", gc=False):
     rows: msgspec.Raw = msgspec.Raw()
 
 
-class _Unnamed(_Message):
+class Unnamed(Message):
     """A message for whichever units have its tags."""
 
     values: dict[str, Any] | None = None
 
 
-_Rows = Annotated[list[list[_Cell]], msgspec.Meta(max_length=MAX_ROWS)]
+Rows = Annotated[list[list[_Cell]], msgspec.Meta(max_length=MAX_ROWS)]
 
 
 class RejectedError(Exception):
     """Its arguments are one of REASONS, and the detail."""
 
 
-class _Pending:
-    """One unit's samples since they were last taken."""
-
-    def __init__(
-        self, name: str, tags: list[str], text_tags: Iterable[str], waiting: list["_Pending"]
-    ) -> None:
-        self.name = name
-        self._waiting = waiting
-        self.tags = tags
-        self.names = SenderNames(tags)
-        self.text_columns = [tags.index(tag) for tag in text_tags]
-        # Where the field `batch` goes, and the texts of the codes since the samples were last taken.
-        self.batch_column: int | None = None
-        self.texts: dict[float, str] = {}
-        self._exact_cells: Callable[[Any], Sequence[Any]] = itemgetter(*tags)
-        self.adopt_names()
-        self.pack = struct.Struct(f"{len(tags)}d").pack
-        self.blank = array("d", [ABSENT]) * len(tags)
-        self.times, self.seqs = array("d"), array("d")
-        self.rows: list[Any] = []
-        self.begins: dict[int, str] | None = None
-        self._sent_tags = tags
-        self._columns: list[int] = []
-
-    def adopt_names(self) -> None:
-        """Make the type that decodes the sender's present names straight into a row. It refuses any other."""
-        width = len(self.tags)
-        values = _values_type(tuple(self.names.spellings), tuple(self.names.unused), strict=True)
-        self.message = self._message_type(values | None)
-        self.cells: Callable[[Any], Sequence[Any]] = astuple
-        if values is dict:
-            self.cells = self.cells_by_name
-        elif self.names.unused:
-            self.cells = lambda values: astuple(values)[:width]
-
-    @cached_property
-    def raw_message(self) -> type:
-        """The type that leaves `values` undecoded."""
-        return self._message_type(msgspec.Raw)
-
-    def _message_type(self, values: Any) -> type:
-        return msgspec.defstruct("Sample", [("values", values, None)], bases=(_Message,), tag=self.name)
-
-    def cells_by_name(self, values: dict[str, Any]) -> Sequence[Any]:
-        if len(values) >= len(self.tags) > 1:
-            with suppress(KeyError):
-                return self._exact_cells(values)
-        return self.names.cells(values)
-
-    def numbers(self, cells: Sequence[Any]) -> list[float]:
-        row = [cell if type(cell) is float else _number(cell) for cell in cells]
-        for column in self.text_columns:
-            row[column] = self.code(cells[column])
-        return row
-
-    def code(self, cell: Any) -> float:
-        code = to_code(cell)
-        if self.batch_column is not None and isinstance(cell, str) and code == code:
-            self.texts[code] = cell.strip()
-        return code
-
-    def with_batch(self, values: Array, batch: Any) -> Array:
-        """`batch` is one name for all the rows, or a name for each."""
-        if isinstance(batch, list) and len(batch) != len(values):
-            raise RejectedError("malformed", f"`batch` has {len(batch)} entries for {len(values)} rows")
-        if self.batch_column is not None:
-            values = values.copy()
-            values[:, self.batch_column] = (
-                list(map(self.code, batch)) if isinstance(batch, list) else self.code(batch)
-            )
-        return values
-
-    def add(self, rows: Any, time: float, seq: float, begins: str | None = None) -> None:
-        """`rows` is a buffer of float64. The times and seqs of all but its first are the caller's to add."""
-        if not self.rows:
-            self._waiting.append(self)
-        if begins:
-            self.begins = self.begins or {}
-            self.begins[len(self.times)] = begins
-        self.rows.append(rows)
-        self.times.append(time)
-        self.seqs.append(seq)
-
-    def arrange(self, sent_tags: list[str], values: Array) -> Array:
-        """From the sender's order of tags to the unit's."""
-        if sent_tags == self.tags:
-            return values
-        if sent_tags != self._sent_tags:
-            if len(set(sent_tags)) < len(sent_tags):
-                raise RejectedError("malformed", "`tags` names a tag twice")
-            self._sent_tags = sent_tags
-            self._columns = [-1 if at is None else at for at in self.names.index.positions(sent_tags)]
-        arranged = values.take(self._columns, axis=1)
-        arranged[:, np.equal(self._columns, -1)] = ABSENT
-        return arranged
-
-    def take(self) -> Arrivals:
-        values = np.frombuffer(self.rows[0] if len(self.rows) == 1 else b"".join(self.rows))
-        arrivals = Arrivals(
-            np.frombuffer(self.times),
-            np.frombuffer(self.seqs),
-            values.reshape(-1, len(self.tags)),
-            self.begins,
-            self.texts or None,
-        )
-        if self.texts:
-            self.texts = {}
-        self.times, self.seqs, self.rows, self.begins = array("d"), array("d"), [], None
-        return arrivals
-
-
-class Intake:
-    """Collects what inputs deliver, unit by unit. A bad message is passed to `reject` and skipped."""
-
-    def __init__(
-        self,
-        units: Mapping[str, list[str]],
-        reject: Callable[[str, str], None],
-        text_tags: Mapping[str, Iterable[str]] | None = None,
-        batch_tags: Mapping[str, str] | None = None,
-    ) -> None:
-        """By unit: the tags whose values may be names, and the one that the field `batch` stands for."""
-        self.reject = reject
-        self._waiting: list[_Pending] = []
-        self._units = {
-            name: _Pending(name, tags, (text_tags or {}).get(name, ()), self._waiting)
-            for name, tags in units.items()
-        }
-        for name, tag in (batch_tags or {}).items():
-            self._units[name].batch_column = units[name].index(tag)
-        self._by_type = {pending.message: pending for pending in self._units.values()}
-        self._decoders: dict[tuple[str | None, bool], _Decoders] = {}
-        self._renamed: set[_Pending] = set()
-        self._slow_messages, self._max_slow_messages = 0, _SLOW_MESSAGES * len(units)
-        self._block_bytes = 0
-        self._all_fed_alike = True
-        self._decoders_for(None)
-
-    @property
-    def full(self) -> bool:
-        """Whether so much is waiting that it should be scored before more is read."""
-        return self._block_bytes > _FULL_AT
-
-    def add_payloads(self, payloads: Iterable[bytes], unit: str | None = None) -> None:
-        """Take messages until there are none or the intake is full. `unit` is for topics that name it."""
-        if unit is not None and unit not in self._units:
-            for _ in payloads:
-                self.reject("unknown_unit", f"there is no unit {unit[:80]!r}")
-            return
-        from_json, from_msgpack = self._decoders_for(unit)
-        by_type = self._by_type
-        for payload in payloads:
-            try:
-                if len(payload) > MAX_BYTES:
-                    raise RejectedError("too_large", f"{len(payload)} bytes is over the limit of {MAX_BYTES}")
-                is_json = payload < b"\x80"
-                try:
-                    message = from_json(payload) if is_json else from_msgpack(payload)
-                except ValueError as error:
-                    if _NO_UNIT in str(error):
-                        raise
-                    message = self._decode_slowly(payload, unit, is_json)
-                pending = by_type[type(message)]
-                if (values := message.values) is None:
-                    self._add_block(pending, message, is_json)
-                    if self.full:
-                        return
-                    continue
-                cells = values if type(values) is tuple else pending.cells(values)
-                time, seq = message.time, message.seq
-                try:
-                    row = pending.pack(*cells)
-                except (struct.error, OverflowError):
-                    row = pending.pack(*pending.numbers(cells))
-                if message.batch is not msgspec.UNSET:
-                    row = pending.with_batch(np.frombuffer(row)[None], message.batch).tobytes()
-                pending.add(
-                    row,
-                    time if type(time) is float else _seconds(time),
-                    math.nan if seq is None else seq,
-                    message.begins,
-                )
-            except RejectedError as error:
-                self.reject(*error.args)
-            except (ValueError, OverflowError, RecursionError) as error:
-                if _NO_UNIT not in str(error):
-                    self.reject(*_explain(error))
-                    continue
-                self.add_unnamed(payload)
-                if self.full:
-                    return
-
-    def add_unnamed(self, payload: bytes, for_others_too: bool = False) -> None:
-        """Feed every unit whose tags it carries. `for_others_too` is where other workers read it as well."""
-        try:
-            is_json = payload < b"\x80"
-            decode: Any = msgspec.json.decode if is_json else msgspec.msgpack.decode
-            message = decode((is_json and _with_nulls(payload)) or payload, type=_Unnamed)
-            if message.values is None and not (message.tags and message.rows):
-                raise RejectedError("malformed", "a sample needs `values`, or `tags` and `rows`")
-            names = tuple(message.tags if message.values is None else message.values)
-            shares = self._carriers.shares(names)
-            # A unit that gets only some of a sender's messages would take the rest for lost.
-            self._all_fed_alike &= len(shares) == len(self._units)
-            if not self._all_fed_alike:
-                message.seq = None
-            if shares:
-                self._share_out(message, shares, is_json)
-            elif not for_others_too:
-                raise RejectedError(
-                    "unknown_unit", f"it names no unit, and none has {name_some(names)[:200]}"
-                )
-        except RejectedError as error:
-            self.reject(*error.args)
-        except (ValueError, OverflowError, RecursionError) as error:
-            self.reject(*_explain(error))
-
-    def _share_out(self, message: _Unnamed, shares: list[Share], is_json: bool) -> None:
-        units = [self._units[share.unit] for share in shares]
-        if message.values is None:
-            numbers = None
-            for pending in units:
-                if numbers is None and not pending.text_columns:
-                    numbers = _matrix(message.rows, message.tags or [], pending, is_json)
-                self._add_block(pending, message, is_json, None if pending.text_columns else numbers)
-            return
-        cells, time = [*message.values.values(), ABSENT], _seconds(message.time)
-        rows = [
-            it.numbers([cells[at] for at in share.places]) for it, share in zip(units, shares, strict=True)
-        ]
-        for pending, row in zip(units, rows, strict=True):
-            if message.batch is not msgspec.UNSET:
-                row = pending.with_batch(np.array([row]), message.batch)[0].tolist()
-            pending.add(
-                pending.pack(*row), time, math.nan if message.seq is None else message.seq, message.begins
-            )
-            self._block_bytes += 8 * len(row)
-
-    @cached_property
-    def _carriers(self) -> Carriers:
-        return Carriers({name: pending.tags for name, pending in self._units.items()})
-
-    def units_with(self, tags: Iterable[str]) -> list[str]:
-        return [share.unit for share in self._carriers.shares(tuple(tags))]
-
-    def add_values(self, unit: str | None, time: float | None, values: Mapping[str, Any]) -> None:
-        """Take one sample, or a partial update, that an input has decoded itself."""
-        if unit is None:
-            for each in self.units_with(values):
-                self.add_values(each, time, values)
-            return
-        try:
-            pending = self._pending(unit)
-            if time is not None and not 0 <= time <= LAST_TIME:
-                raise RejectedError("bad_time", f"{time} is not a time in epoch seconds")
-        except RejectedError as error:
-            self.reject(*error.args)
-            return
-        row = pending.blank[:]
-        for column, name in pending.names.index.match(values).items():
-            value = values[name]
-            if type(value) is not float:
-                value = pending.code(value) if column in pending.text_columns else to_number(value)
-            row[column] = value
-        pending.add(row, math.nan if time is None else time, math.nan)
-        self._block_bytes += 8 * len(row)
-
-    def tags(self, unit: str | None) -> list[str]:
-        """Of one unit, or of all. Raises RejectedError where there is no such unit."""
-        return self._all_tags if unit is None else self._pending(unit).tags
-
-    @cached_property
-    def _all_tags(self) -> list[str]:
-        return list(dict.fromkeys(tag for pending in self._units.values() for tag in pending.tags))
-
-    def take(self) -> list[tuple[str, Arrivals]]:
-        taken = [(pending.name, pending.take()) for pending in self._waiting]
-        self._waiting.clear()
-        self._block_bytes = 0
-        if self._slow_messages > self._max_slow_messages:
-            self._adopt_names()
-        return taken
-
-    def _decode_slowly(self, payload: bytes, unit: str | None, is_json: bool) -> Any:
-        """For a message with NaN, or names that its unit's type lacks. `values` may come back as cells."""
-        if is_json and (with_nulls := _with_nulls(payload)):
-            payload = with_nulls
-            with suppress(ValueError):
-                return self._decoders_for(unit)[0](payload)
-        from_json, from_msgpack = self._decoders_for(unit, raw=True)
-        message = from_json(payload) if is_json else from_msgpack(payload)
-        pending = self._pending(message.__struct_config__.tag)
-        decode: Any = msgspec.json.decode if is_json else msgspec.msgpack.decode
-        try:
-            cells = pending.names.cells(decode(message.values, type=dict[str, Any]))
-        except ValueError:
-            # What cannot be read, such as text in another encoding, may belong to an unused tag.
-            values = decode(message.values, type=_values_type(tuple(pending.tags), (), strict=False))
-            cells = pending.names.cells(values) if isinstance(values, dict) else list(astuple(values))
-        else:
-            self._renamed.add(pending)
-            self._slow_messages += 1
-        return pending.message(
-            time=message.time,
-            seq=message.seq,
-            begins=message.begins,
-            batch=message.batch,
-            values=tuple(cells),
-        )
-
-    def _adopt_names(self) -> None:
-        """Ever less often, since senders whose names never settle would gain nothing by it."""
-        for pending in self._renamed:
-            pending.adopt_names()
-        self._by_type = {pending.message: pending for pending in self._units.values()}
-        self._renamed.clear()
-        self._decoders.clear()
-        self._slow_messages = 0
-        self._max_slow_messages *= 2
-
-    def _pending(self, unit: str) -> _Pending:
-        if (pending := self._units.get(unit)) is None:
-            raise RejectedError("unknown_unit", f"there is no unit {unit[:80]!r}")
-        return pending
-
-    def _add_block(
-        self, pending: _Pending, message: _Message, is_json: bool, values: Array | None = None
-    ) -> None:
-        if not message.tags or not message.rows:
-            raise RejectedError("malformed", "a sample needs `values`, or `tags` and `rows`")
-        if values is None:
-            values = _matrix(message.rows, message.tags, pending, is_json)
-        count = len(values)
-        if count > MAX_ROWS or count * len(pending.tags) > MAX_VALUES:
-            raise RejectedError("too_large", f"a block may have {MAX_ROWS} rows and {MAX_VALUES} values")
-        times: Any = [math.nan] * count if message.time is None else message.time
-        if not isinstance(times, list):
-            times = [times]
-        if len(times) != count:
-            raise RejectedError("bad_time", f"`time` has {len(times)} entries for {count} rows")
-        try:
-            times = array("d", times)
-        except TypeError:
-            times = array("d", map(_seconds, times))
-        if not count:
-            return
-        values = pending.arrange(message.tags, values)
-        if message.batch is not msgspec.UNSET:
-            values = pending.with_batch(values, message.batch)
-        first = math.nan if message.seq is None else message.seq
-        pending.add(values.data, times[0], first, message.begins)
-        pending.times += times[1:]
-        pending.seqs.frombytes((first + np.arange(1.0, count)).tobytes())
-        self._block_bytes += values.nbytes
-
-    def _decoders_for(self, unit: str | None, raw: bool = False) -> _Decoders:
-        """Outside a union msgspec lets the tag be left out, which is the rule for `unit`."""
-        if (decoders := self._decoders.get((unit, raw))) is None:
-            units = self._units.values() if unit is None else [self._units[unit]]
-            kinds = tuple(pending.raw_message if raw else pending.message for pending in units)
-            kind = Union[kinds or (_Message,)]  # type: ignore[valid-type]  # noqa: UP007
-            decoders = msgspec.json.Decoder(kind).decode, msgspec.msgpack.Decoder(kind).decode
-            self._decoders[unit, raw] = decoders
-        return decoders
-
-
 @lru_cache(maxsize=64)
-def _values_type(used: tuple[str, ...], unused: tuple[str, ...], strict: bool) -> Any:
+def values_type(used: tuple[str, ...], unused: tuple[str, ...], strict: bool) -> Any:
     """The type of `values` for these names: a struct with the used ones first, or else `dict`."""
     # A struct's field cannot have a backslash or quote in its name, as PI paths do. And its fields are
     # searched one by one, which takes long where there are many and they come in another order.
@@ -447,36 +68,13 @@ def _values_type(used: tuple[str, ...], unused: tuple[str, ...], strict: bool) -
     return msgspec.defstruct("Values", fields, gc=False, forbid_unknown_fields=strict)
 
 
-def _number(cell: Any) -> float:
+def cell_number(cell: Any) -> float:
     if isinstance(cell, list | dict):
         raise RejectedError("malformed", "a tag's value cannot be an array or an object")
     return to_number(cell)
 
 
-def _matrix(raw: msgspec.Raw, tags: list[str], pending: _Pending, is_json: bool) -> Array:
-    width = len(tags)
-    rows: Any = (
-        msgspec.json.decode(raw, type=_Rows) if is_json else msgspec.msgpack.decode(raw, type=_Rows | bytes)
-    )
-    if isinstance(rows, bytes):
-        if len(rows) % (8 * width):
-            raise RejectedError(
-                "malformed", f"{len(rows)} bytes are not whole rows of {width} float64 values"
-            )
-        return np.frombuffer(rows, "<f8").astype(float, copy=False).reshape(-1, width)
-    if any(len(row) != width for row in rows):
-        raise RejectedError("malformed", f"each row needs {width} values, one for each of `tags`")
-    try:
-        return np.array(rows, float).reshape(-1, width)
-    except ValueError:
-        reads = [
-            pending.code if pending.names.index.find(tag) in pending.text_columns else to_number
-            for tag in tags
-        ]
-        return np.array([[read(cell) for read, cell in zip(reads, row, strict=True)] for row in rows])
-
-
-def _seconds(time: Any) -> float:
+def seconds_of(time: Any) -> float:
     if time is None:
         return math.nan
     if isinstance(time, list):
@@ -487,14 +85,14 @@ def _seconds(time: Any) -> float:
     return seconds
 
 
-def _with_nulls(payload: bytes) -> bytes | None:
+def with_nulls_for_nan(payload: bytes) -> bytes | None:
     """Python's json module writes NaN and Infinity, which JSON lacks. They are missing values."""
     if b"NaN" not in payload and b"Infinity" not in payload:
         return None
     return _NOT_FINITE.sub(lambda match: match[1] or b"null", payload)
 
 
-def _explain(error: Exception) -> tuple[str, str]:
+def explain(error: Exception) -> tuple[str, str]:
     if isinstance(error, RecursionError):
         return "too_large", "the message is nested too deeply"
     detail = str(error)[-200:]

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.engine.ingest import wire
+from monitor.engine.ingest.intake import Intake
 from monitor.records import ABSENT_BITS
 from testbed.damage import damaged
 
@@ -22,7 +23,7 @@ ENCODINGS = [lambda message: json.dumps(message).encode(), msgspec.msgpack.encod
 
 def decode(*payloads, units=UNITS):
     rejected = []
-    intake = wire.Intake(units, lambda reason, detail: rejected.append(reason))
+    intake = Intake(units, lambda reason, detail: rejected.append(reason))
     intake.add_payloads(payloads)
     return dict(intake.take()), rejected
 
@@ -164,7 +165,7 @@ def test_a_row_does_not_depend_on_the_names_that_were_sent_before(encode, wide):
         ({"flow": 1, r"\\pi\unused": 9}, [1, NAN, NAN]),
     ]
     for first, _ in cases:
-        intake = wire.Intake({"r": ["Flow", "t", "T", *wide]}, lambda *why: pytest.fail(str(why)))
+        intake = Intake({"r": ["Flow", "t", "T", *wide]}, lambda *why: pytest.fail(str(why)))
         # Enough for the intake to take these names as the sender's.
         intake.add_payloads([encode({"values": first})] * 100)
         intake.take()
