@@ -49,7 +49,7 @@ SAME = {
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "utf-8 mark": CLEAN.encode("utf-8-sig"),
-    "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "gzip": gzip.compress(CLEAN.encode("utf-16"), mtime=0),
 }
 
 
@@ -152,7 +152,7 @@ def test_a_number_cut_short_is_not_believed(read):
         ("a b c\n1 2 3\n4 6\n7 8 9\n", "line 3 has fewer than 3 values"),
         ('a,b,c\n1,2,x\n3,4,"y\n5,6,z\n7,8,z\n', "quote in line 3 is not closed"),
         ("a,a\n1,2\n3,5\n", "more than one column is named a"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read"),
         (b"PAR1 and no more", "cannot read"),
         (b"PK\x03\x04 and no more", "not a workbook"),
         (bytes(range(256)) * 9, "is not text"),
