@@ -170,9 +170,7 @@ def _card(alarm: Event, unit: _Seen) -> dict[str, Any]:
     card = {"event": alarm, "condition": condition_of(alarm), "unit": _row(unit)}
     snapshot, latest = unit.snapshot, unit.snapshot.latest
     if alarm.alarm == "process" and alarm.active and latest and latest.statistics and not unit.stale:
-        # A tag that stands at a new level is always suspect, and has nothing to do with this alarm.
-        moved = snapshot.new_levels - {suspect.tag for suspect in alarm.suspects}
-        card["suspects_now"] = [suspect for suspect in latest.suspects if suspect.tag not in moved]
+        card["suspects_now"] = snapshot.suspects
     return card
 
 

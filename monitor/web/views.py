@@ -76,10 +76,11 @@ class Snapshot(NamedTuple):
 
     @property
     def suspects(self) -> list[Suspect]:
-        """The last sample's or, where it has none, those that the active process alarm named."""
-        if self.latest and self.latest.suspects:
-            return self.latest.suspects
-        return next((a.suspects for a in self.alarms if a.alarm == "process" and a.active), [])
+        """The last sample's. An alarm's own readings are of the moment when it rose."""
+        named = {s.tag for a in self.alarms if a.alarm == "process" and a.active for s in a.suspects}
+        # A tag that stands at a new level is always suspect, and has nothing to do with that alarm.
+        moved = self.new_levels - named if named else set()
+        return [it for it in self.latest.suspects if it.tag not in moved] if self.latest else []
 
     @property
     def new_levels(self) -> set[str]:

@@ -86,6 +86,15 @@ def test_a_units_state_follows_its_shift(daemon):
     assert live.metric("pcamon_alarms_raised_total", alarm="process") == 1
 
 
+def test_a_repaired_sensors_old_reading_is_gone_while_its_alarm_waits_to_clear(daemon):
+    live = daemon(units={"reactor": {"model": "reactor.model", "off_delay": 200}}).start()
+    shift = Shift(live).normal().fault()
+    assert live.metric("pcamon_suspect_value", tag="TI104") is not None
+    shift.run(40)
+    assert live.metric("pcamon_alarm_active", alarm="process") == 1
+    assert [s.name for s in series(live) if "suspect" in s.name] == []
+
+
 def test_the_docs_list_every_metric_and_count_a_units_series(daemon):
     docs = (ROOT / "docs/metrics.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `pcamon_(\w+)`", docs, re.MULTILINE)) == set(FAMILIES)
