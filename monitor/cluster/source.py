@@ -71,7 +71,7 @@ class StreamSource:
     def read(self, ready: Container[Socket | int]) -> bool:
         if self.pollable not in ready:
             return True
-        intake, room, score = self._sink
+        intake, room, score, _ = self._sink
         positions = self._store.positions
         by_unit: dict[str, list[_Received]] = defaultdict(list)
         last = None

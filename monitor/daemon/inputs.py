@@ -32,6 +32,8 @@ class Inputs:
         self._drain_fully(self._opened.not_in(opened))
         self._opened.close(keep=opened)
         self._opened, self._sink = opened, sink
+        for each in self.inputs:
+            each.overdue_after = sink.overdue_after
 
     def read(self, ready: Container[Socket | int]) -> bool:
         return self._drain([each for each in self.inputs if each.pollable in ready])
@@ -49,7 +51,7 @@ class Inputs:
     def _drain(self, inputs: list[Input]) -> bool:
         emptied = True
         for each in inputs:
-            intake, batch_size, score = self._sink
+            intake, batch_size, score, _ = self._sink
             emptied &= each.drain(intake, batch_size)
             if news := intake.take():
                 heard = [unit for unit, _ in news]

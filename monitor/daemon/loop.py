@@ -102,7 +102,8 @@ class Daemon:
             }
             intake = Intake(fed, self._reject, texts, batch_tags)
             batch_size = min(max(_ROWS_PER_UNIT * len(plan.specs), _MIN_BATCH), _MAX_BATCH)
-            self._source.configure(plan.config, Sink(intake, batch_size, self._score))
+            overdue_after = max((spec.current_for for spec in plan.specs.values()), default=0.0)
+            self._source.configure(plan.config, Sink(intake, batch_size, self._score, overdue_after))
             on_failure.pop_all()
         self._outputs.close(keep=outputs)
         self.config, self._outputs = plan.config, outputs

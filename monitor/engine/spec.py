@@ -10,6 +10,7 @@ from monitor.baseline import Baseline
 from monitor.faults.recogniser import Recogniser
 from monitor.records import Array, TagIndex
 from monitor.soft_sensors import SoftSensor
+from monitor.times import GAP_PERIODS
 
 STALE_AFTER = 3 * 86400.0
 LATE_AFTER = 2.0
@@ -103,6 +104,11 @@ class UnitSpec:
     def sampling_period(self) -> float | None:
         """Seconds between the rows that are scored."""
         return self.period or self.history_period or self.baseline.period
+
+    @property
+    def current_for(self) -> float:
+        """Seconds for which a sample speaks for the present."""
+        return max(self.no_data_after, GAP_PERIODS * (self.sampling_period or 0))
 
     @cached_property
     def frozen_after(self) -> Array:

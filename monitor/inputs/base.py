@@ -14,6 +14,8 @@ class Input(InputStatus):
     connected = False
     problem: str | None = None
     slow_nodes = 0
+    # As in the `Sink`.
+    overdue_after = 0.0
 
     @abstractmethod
     def drain(self, intake: Intake, limit: int) -> bool:

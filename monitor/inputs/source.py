@@ -21,6 +21,8 @@ class Sink(NamedTuple):
     batch_size: int
     # It also commits, so a batch must hold all that the source counts as read.
     score: Callable[[Batch], None]
+    # Seconds after which even the slowest unit's next sample is overdue.
+    overdue_after: float
 
 
 class InputStatus(Protocol):

@@ -1,6 +1,7 @@
 """Samples from a SUB or PULL socket."""
 
 import logging
+import math
 import os
 import time
 from collections import deque
@@ -32,6 +33,8 @@ _FLOOD, _LULL_MS, _MAX_BATCH = 200, 5, 0.25
 # A queue shorter than a flood is refilled from the network's buffers, for which a batch waits this long.
 _REFILL_SECONDS = 0.002
 _RECONNECT_AFTER = 0.4
+# A sender that hangs up within these seconds connects for each message, and is not lost until it is overdue.
+BRIEF_CALL = 3.0
 _STOP_SECONDS, _STOP_BYTES = 0.5, 64 * 2**20
 _NOBLOCK, _RCVMORE = int(zmq.NOBLOCK), int(zmq.RCVMORE)
 _WATCHED = zmq.EVENT_CONNECTED | zmq.EVENT_ACCEPTED | zmq.EVENT_HANDSHAKE_SUCCEEDED
@@ -49,8 +52,9 @@ class ZeromqReader(Input):
         if config.socket == "sub":
             socket.subscribe(b"")
         self._monitor = socket.get_monitor_socket(_WATCHED)
-        # By file descriptor. A handshake's event has none, so it is only noted that there was one.
-        self._peers: set[int] = set()
+        # When each came, by file descriptor. A handshake's event has none, so only the fact is noted.
+        self._peers: dict[int, float] = {}
+        self._last_brief_call = -math.inf
         self._handshaken = False
         self._cut_at: float | None = None
         self._emptied = True
@@ -118,17 +122,20 @@ class ZeromqReader(Input):
             if report["event"] == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 self._handshaken = True
             elif report["event"] == zmq.EVENT_DISCONNECTED:
-                self._peers.discard(report["value"])
+                stayed = steady - self._peers.pop(report["value"], -math.inf)
+                if self._config.bind and self._handshaken and stayed < BRIEF_CALL:
+                    self._last_brief_call = steady
                 self._cut_at = steady if self._config.connect else None
             else:
                 self._cut_at = None
                 if report["event"] != zmq.EVENT_CONNECT_RETRIED:
                     self._handshaken &= bool(self._peers)
-                    self._peers.add(report["value"])
+                    self._peers[report["value"]] = steady
 
     def on_tick(self, intake: Intake, now: Now) -> None:
         self._note_peers(now.steady)
-        if self.connected != (self._handshaken and bool(self._peers)):
+        between_calls = now.steady - self._last_brief_call < self.overdue_after
+        if self.connected != (between_calls or (self._handshaken and bool(self._peers))):
             self.connected = not self.connected
             log.info("input %s %s", self.name, "is connected" if self.connected else "has no peer")
         if self._cut_at and now.steady - self._cut_at > _RECONNECT_AFTER and not self._socket.poll(0):

@@ -13,7 +13,7 @@ from monitor.engine.spec import NOMINAL_PERIOD
 from monitor.engine.watchers import WATCHERS
 from monitor.plant.incidents import UNACKNOWLEDGED, Incident
 from monitor.service import Service
-from monitor.times import GAP_PERIODS, Now
+from monitor.times import Now
 from monitor.web.api import json_response
 from monitor.web.unit_metrics import SKIPPED
 from monitor.web.views import CONDITIONS, Figures, HealthSnapshot, Snapshot, condition_of
@@ -44,10 +44,9 @@ class _Seen(NamedTuple):
 
     @classmethod
     def of(cls, snapshot: Snapshot, now: Now, blind: bool) -> "_Seen":
-        spec, last = snapshot.spec, snapshot.last_time
-        lasts = max(spec.no_data_after, GAP_PERIODS * (spec.sampling_period or 0))
+        last = snapshot.last_time
         silent = blind or any(alarm.alarm == "no_data" and alarm.active for alarm in snapshot.alarms)
-        stale = last is not None and (silent or abs(now.wall - last) > lasts)
+        stale = last is not None and (silent or abs(now.wall - last) > snapshot.spec.current_for)
         aged = "stale" if blind or snapshot.news_expected else "waiting"
         conditions = [snapshot.condition, aged] if stale else [snapshot.condition]
         return cls(snapshot, stale, max(conditions, key=_CONDITIONS.index))

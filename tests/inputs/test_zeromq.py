@@ -9,6 +9,7 @@ import zmq
 from monitor.config.zeromq import ZeromqInput
 from monitor.inputs.zeromq import ZeromqReader
 from monitor.tables import read_table
+from monitor.times import Now
 from testbed import plant
 from testbed.support import eventually, free_port
 
@@ -24,6 +25,24 @@ def test_a_flood_of_large_blocks_meets_back_pressure_before_it_fills_memory(size
             sender.send(block)
             taken += len(block)
     assert 0 < taken < most
+
+
+@pytest.mark.parametrize(("stays", "missed_after"), [(1, 300), (60, 0)])
+def test_a_lasting_sender_is_missed_at_once_and_a_brief_one_when_it_is_overdue(stays, missed_after):
+    config = ZeromqInput(bind=f"tcp://127.0.0.1:{free_port()}", socket="pull")
+    with closing(ZeromqReader(config)) as reader:
+        reader.overdue_after = 300
+
+        def connected(seconds):
+            reader.on_tick(None, Now(seconds, seconds))
+            return reader.connected
+
+        with zmq.Context() as context, context.socket(zmq.PUSH) as sender:
+            sender.connect(config.endpoint)
+            eventually(lambda: connected(0))
+        eventually(lambda: not (connected(stays) and reader._peers))
+        assert connected(stays + 299) == bool(missed_after)
+        assert not connected(stays + missed_after)
 
 
 def test_clean_restarts_lose_nothing_of_a_push_sender_that_goes_on(daemon, tmp_path):

@@ -1,14 +1,18 @@
 """The page in headless Chromium: what it says of the present."""
 
 import signal
+import time
 
 import numpy as np
 import pytest
+import zmq
 from playwright.sync_api import expect
 
 import monitor
+from monitor.daemon.loop import TICK
 from monitor.demo import batch_reactor
 from monitor.demo.reactor import TAGS
+from monitor.inputs.zeromq import BRIEF_CALL
 from testbed import plant
 from testbed.fleet import Fleet
 from testbed.input_servers import Broker, Plc
@@ -107,8 +111,8 @@ def test_silence_is_old_data_within_a_batch_and_only_a_wait_after_it(daemon, tmp
     live = daemon(units={"kettle": UNIT | {"model": "batch.model"}}).start()
     tags, times = ["phase", *batch_reactor.TAGS], plant.times(len(run.values))
     samples = [
-        {"time": time, "batch": "B1", "values": dict(zip(tags, [phase, *row], strict=True))}
-        for time, phase, row in zip(times.tolist(), run.phases, run.values.tolist(), strict=True)
+        {"time": at, "batch": "B1", "values": dict(zip(tags, [phase, *row], strict=True))}
+        for at, phase, row in zip(times.tolist(), run.phases, run.values.tolist(), strict=True)
     ]
 
     def condition():
@@ -127,7 +131,12 @@ def zeromq(daemon):
     """Each of these gives a daemon that has just had a sample, and a function that cuts its input off."""
     live = daemon(units={"reactor": UNIT}).start()
     Shift(live, first=plant.samples_ago(5)).run(5)
-    return live, live.disconnect
+
+    def lose_a_lasting_sender():
+        time.sleep(BRIEF_CALL + 1)
+        live.disconnect()
+
+    return live, lose_a_lasting_sender
 
 
 @pytest.fixture
@@ -188,6 +197,18 @@ def test_a_lost_input_is_at_the_top_long_before_any_alarm(kind, request):
         expect(page.locator("#summary")).not_to_contain_text("normal")
         expect(page.locator("#unit")).to_contain_text("These values are not current")
         assert "No input" in page.title()
+
+
+def test_a_sender_that_connects_for_each_message_is_no_lost_input(daemon):
+    live = daemon(units={"reactor": UNIT}).start()
+    with zmq.Context() as context, context.socket(zmq.PUSH) as sender:
+        sender.connect(live.input)
+        sender.send_json(plant.sample(plant.shift((1, {}))[0], plant.samples_ago(1)))
+    live.wait_for_samples(1)
+    # Until the daemon has seen it hang up.
+    time.sleep(2 * TICK)
+    status = live.http("GET", "/api/status").json()
+    assert (status["service"]["blind"], status["units"][0]["stale"]) == (False, False)
 
 
 def test_the_page_says_when_the_daemon_is_gone_or_frozen_and_recovers(daemon):
