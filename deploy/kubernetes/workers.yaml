@@ -1,4 +1,4 @@
-# Workers on NATS, for Kubernetes 1.28 or later. They keep nothing on disk.
+# Workers on NATS, for Kubernetes 1.28 or later. Each keeps only its units' history on disk.
 # It needs a NATS cluster, the image of deploy/docker, a volume claim `pcamon-models` with a NAME.model
 # for each unit, and a secret `pcamon` with `http-token`, `nats.creds` and `nats-ca.pem`.
 apiVersion: v1
@@ -15,6 +15,7 @@ data:
     http:
       listen: 0.0.0.0:9464
       token: {file: ../secrets/http-token}
+    state_dir: ../state
     units_from: ../models
 ---
 apiVersion: v1
@@ -84,6 +85,7 @@ spec:
             - {name: config, mountPath: /etc/pcamon/config, readOnly: true}
             - {name: secrets, mountPath: /etc/pcamon/secrets, readOnly: true}
             - {name: models, mountPath: /etc/pcamon/models, readOnly: true}
+            - {name: state, mountPath: /etc/pcamon/state}
             # The HTTP server buffers large answers there, and compiled code is kept there.
             - {name: tmp, mountPath: /tmp}
       volumes:
@@ -95,3 +97,10 @@ spec:
           persistentVolumeClaim: {claimName: pcamon-models, readOnly: true}
         - name: tmp
           emptyDir: {}
+  volumeClaimTemplates:
+    - metadata: {name: state}
+      spec:
+        accessModes: [ReadWriteOnce]
+        # The history takes at most half of a disk, and 10 GB by default.
+        resources:
+          requests: {storage: 20Gi}

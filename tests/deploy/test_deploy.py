@@ -67,6 +67,12 @@ def test_each_deployment_keeps_compiled_code_where_it_may_write():
 
 
 @pytest.mark.parametrize("name", ["pcamon.service", "pcamon@.service"])
+def test_the_systemd_units_may_write_to_the_state_dir(name):
+    (folder,) = re.findall(r"StateDirectory=(.+)", (DEPLOY / "systemd" / name).read_text())
+    assert yaml.safe_load((DEPLOY / "systemd/pcamon.yaml").read_text())["state_dir"] == f"/var/lib/{folder}"
+
+
+@pytest.mark.parametrize("name", ["pcamon.service", "pcamon@.service"])
 def test_the_systemd_units_are_valid_and_hardened(tmp_path, name):
     unit = tmp_path / name.replace("@", "@3")
     text = (DEPLOY / "systemd" / name).read_text()

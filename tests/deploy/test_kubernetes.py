@@ -9,7 +9,7 @@ from testbed import plant
 from testbed.support import ROOT, program
 
 
-def test_pods_of_the_stateful_set_serve_each_unit_once(tmp_path):
+def test_pods_of_the_stateful_set_serve_each_unit_once_and_keep_its_history(tmp_path):
     settings, _, workers = yaml.safe_load_all((ROOT / "deploy/kubernetes/workers.yaml").read_text())
     (container,) = workers["spec"]["template"]["spec"]["containers"]
     mounts = {mount["name"]: tmp_path / mount["mountPath"][1:] for mount in container["volumeMounts"]}
@@ -29,5 +29,8 @@ def test_pods_of_the_stateful_set_serve_each_unit_once(tmp_path):
     for pod in range(workers["spec"]["replicas"]):
         _, path, *options = (word.replace("$(SHARD)", str(pod)) for word in container["args"])
         given = command.make_context("run", [f"{tmp_path}{path}", *options]).params
-        served += load_plan(given["config"], Shard.parse(given["shard"])).specs
+        plan = load_plan(given["config"], Shard.parse(given["shard"]))
+        served += plan.specs
+        (history,), (claim,) = plan.outputs, workers["spec"]["volumeClaimTemplates"]
+        assert history.folder.resolve().parent == mounts[claim["metadata"]["name"]]
     assert sorted(served) == list("abcdefgh")
