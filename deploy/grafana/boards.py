@@ -64,6 +64,11 @@ def _plant() -> model.Dashboard:
     active = "max by (unit, alarm, state) (pcamon_alarm_state and on (unit, alarm) pcamon_alarm_active == 1)"
     raised = "round(sum by (alarm) (increase(pcamon_alarms_raised_total[10m])))"
     frequent = "topk(10, round(sum by (unit, alarm) (increase(pcamon_alarms_raised_total[$__range]))) > 0)"
+    load = {
+        "Last day": 'max by (unit) (pcamon_alarm_load{window="1d"})',
+        "Last 30 days": 'max by (unit) (pcamon_alarm_load{window="30d"})',
+        "False, of those judged": "max by (unit) (pcamon_false_alarm_ratio)",
+    }
     panels = [
         units_in("alarm", "In alarm"),
         units_in("unwatched", "Not watched"),
@@ -80,6 +85,9 @@ def _plant() -> model.Dashboard:
         listing("Active alarms", {"": active}, height=12),
         graph("Alarms per 10 minutes", {"{{alarm}}": raised}).fill_opacity(30).min(0).decimals(0),
         listing("Most frequent alarms", {"Raised": frequent}, sort_by="Raised"),
+        listing("Alarm load", load, width=24, sort_by="Last day").override_by_name(
+            "False, of those judged", [setting("unit", "percentunit")]
+        ),
     ]
     return _board("pcamon-plant", "Plant overview", panels)
 
@@ -135,6 +143,10 @@ def _unit() -> model.Dashboard:
         timeline(
             "Alarms", {"{{alarm}}": alarms}, words({0: ("normal", "transparent"), 1: ("active", "red")})
         ),
+        graph("Alarm load", {"last {{window}}": of("alarm_load", "window")}).min(0).decimals(0),
+        graph(
+            "False alarms, of those judged in 30 days", {"false": of("false_alarm_ratio")}, unit="percentunit"
+        ).min(0),
         suspects.override_by_name("Share", [setting("unit", "percentunit")]),
         graph("Suspects' shares", {"{{tag}}": of("suspect_share_ratio", "tag")}, unit="percentunit").min(0),
         listing("Faulty sensors", {"": of("tag_fault", "tag, fault")}, width=8),

@@ -52,6 +52,9 @@ def test_every_panel_has_data_during_a_fault_and_adds_up_across_workers(
     paged = {"alertname": "PcamonProcessAlarm", "unit": UNIT, "alarm": "process", "priority": "medium"}
     eventually(lambda: paged in [alert["labels"] for alert in alertmanager.firing()])
 
+    live.api.acknowledge(UNIT, "process", "ann", verdict="false")
+    eventually(lambda: prometheus.query("min_over_time(pcamon_false_alarm_ratio[1m] offset 2s)"))
+
     answers = {}
     for board in map(json.loads, committed().values()):
         for variable in board["templating"]["list"][1:]:
@@ -72,3 +75,5 @@ def test_every_panel_has_data_during_a_fault_and_adds_up_across_workers(
                 assert not any("instance" in s["metric"] for s in found), query
     for title, total in {"In alarm": "2", "Units": "2", "Stopped": "0", "Daemons down": "0"}.items():
         assert [s["value"][1] for s in answers["pcamon-plant", title]] == [total]
+    false_share = answers["pcamon-plant", "Alarm load"]
+    assert [(s["metric"], s["value"][1]) for s in false_share] == [({"unit": UNIT}, "1")]
