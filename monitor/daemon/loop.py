@@ -19,6 +19,7 @@ from monitor.daemon.notify import notify
 from monitor.daemon.opened import Opened
 from monitor.daemon.plan import Plan
 from monitor.daemon.units import Units
+from monitor.engine.ingest.carriers import namesakes
 from monitor.engine.ingest.intake import Intake
 from monitor.engine.unit import Outcome, Unit
 from monitor.inputs.source import Batch, InputStatus, Sink, Source
@@ -100,7 +101,9 @@ class Daemon:
             batch_tags = {
                 name: tag for name, spec in plan.specs.items() for tag in spec.baseline.batch_tags[:1]
             }
-            intake = Intake(fed, self._reject, texts, batch_tags)
+            # Units that take their `tags` from one export do mean the same instruments by the same names.
+            alike = namesakes({name: tags for name, tags in fed.items() if not plan.config.units[name].tags})
+            intake = Intake(fed, self._reject, texts, batch_tags, named_only=alike)
             batch_size = min(max(_ROWS_PER_UNIT * len(plan.specs), _MIN_BATCH), _MAX_BATCH)
             overdue_after = max((spec.current_for for spec in plan.specs.values()), default=0.0)
             self._source.configure(plan.config, Sink(intake, batch_size, self._score, overdue_after))

@@ -60,6 +60,16 @@ def is_fed(live, unit):
     return live.metric("pcamon_quality", unit=unit, quality="good")
 
 
+@pytest.mark.parametrize(("keys", "fed"), [({}, 0), ({"tags": list(reactor.TAGS)}, 1)])
+def test_units_with_the_same_tags_are_not_guessed_at(daemon, units, keys, fed):
+    twin = {"model": "first.model", **keys}
+    live = daemon(units={"first": twin, "twin": twin, "second": {"model": "second.model"}}).start()
+    live.send({"time": plant.START, "values": dict(zip(PLANT_TAGS, ROWS[0].tolist(), strict=True))})
+    live.wait_for_samples(1, "second")
+    assert [live.metric("pcamon_samples_total", unit=it) for it in ("first", "twin")] == [fed, fed]
+    assert live.metric("pcamon_messages_rejected_total", reason="unknown_unit") == 1 - fed
+
+
 def test_plain_mqtt_values_find_their_units_and_retained_ones_wait_for_their_own(daemon, broker, units):
     values = [(f"site/plc/{tag}", str(value)) for tag, value in zip(PLANT_TAGS, ROWS[0], strict=True)]
     broker.start()

@@ -1,6 +1,6 @@
 """Which units a message feeds when it names none: those whose tags it carries."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +12,13 @@ class Share(NamedTuple):
     unit: str
     # For each of the unit's tags, its place among the message's names, or -1.
     places: list[int]
+
+
+def namesakes(units: Mapping[str, Sequence[str]]) -> frozenset[str]:
+    """Those with the very same tag names as another, as in a fleet of pumps. Names cannot tell them apart."""
+    keys = {unit: frozenset(map(tag_key, tags)) for unit, tags in units.items()}
+    counts = Counter(keys.values())
+    return frozenset(unit for unit, own in keys.items() if counts[own] > 1)
 
 
 class Carriers:

@@ -47,8 +47,10 @@ class Intake:
         reject: Callable[[str, str], None],
         text_tags: Mapping[str, Iterable[str]] | None = None,
         batch_tags: Mapping[str, str] | None = None,
+        named_only: frozenset[str] = frozenset(),
     ) -> None:
         """By unit: the tags whose values may be names, and the one that the field `batch` stands for."""
+        self._named_only = named_only
         self.reject = reject
         self._waiting: list[Pending] = []
         self._units = {
@@ -129,6 +131,14 @@ class Intake:
                 raise RejectedError("malformed", "a sample needs `values`, or `tags` and `rows`")
             names = tuple(message.tags if message.values is None else message.values)
             shares = self._carriers.shares(names)
+            if self._named_only and (alike := [it.unit for it in shares if it.unit in self._named_only]):
+                self.reject(
+                    "unknown_unit",
+                    f"it names no unit, and {name_some(alike)} have the same tags; "
+                    "name one, or give each its `tags` in the config to feed them all",
+                )
+                if not (shares := [it for it in shares if it.unit not in self._named_only]):
+                    return
             # A unit that gets only some of a sender's messages would take the rest for lost.
             self._all_fed_alike &= len(shares) == len(self._units)
             if not self._all_fed_alike:
