@@ -7,12 +7,13 @@ import click
 from monitor.cli.alarms import with_api
 from monitor.cli.printing import print_json, print_table, printable
 from monitor.client import Api
+from monitor.errors import InputError
 
 command = click.Group()
 
 
 @command.command("list")
-@click.option("--all", "everything", is_flag=True, help="Also the latest that are over and acknowledged.")
+@click.option("--all", "everything", is_flag=True, help="Also the latest that are back to normal.")
 @with_api
 def list_incidents(api: Api, everything: bool, as_json: bool) -> None:
     """The incidents that are not normal, oldest first."""
@@ -33,7 +34,10 @@ def list_incidents(api: Api, everything: bool, as_json: bool) -> None:
 @with_api
 def ack(api: Api, incident: str, by: str, reason: str | None, as_json: bool) -> None:
     """Acknowledge every alarm of an incident. In place of its id, give its area for all of that area's."""
-    waiting = [it.id for it in api.incidents() if it.area == incident and it.state.endswith("unacknowledged")]
+    of_area = [it for it in api.incidents() if it.area == incident]
+    waiting = [it.id for it in of_area if it.state.endswith("unacknowledged")]
+    if of_area and not waiting:
+        raise InputError(f"area {incident} has nothing left to acknowledge")
     events = [api.acknowledge_incident(each, by, reason) for each in waiting or [incident]]
     if as_json:
         print_json(events)
