@@ -17,6 +17,8 @@ _BRACKETS = re.compile(r"\s*[\[(][^\[(]*[\])]$")
 _PATH = re.compile(r"[/\\:|]+|(?<!\d)\.|\.(?!\d)")
 # ISA-5.1: the variable, a modifier, functions; then the loop, whose last two digits count within a unit.
 _LOOP = re.compile(r"[A-Z](?:[DFQ]?[ACEIKRSTVYZ]{1,3}[HL]{0,2})?[-_ ]?(\d+)\d\d(?:[-_]?[A-Z]|[-_]\d\d?)?")
+# As in TT_Reactor, where the first word is a kind of instrument, and the next one its place.
+_INSTRUMENT = re.compile(r"[FLPT]D?(?:I[CT]?|T)[-_ ]+([^\W_]+)")
 _PREFIX = re.compile(r"(\d+)(?=[^\W\d])|([^\W_]+)[-_ ]|([^\W\d_]{2,})\d")
 
 
@@ -53,6 +55,8 @@ def _place(tag: str) -> tuple[str, ...]:
     *folders, last = [part.strip() for part in _PATH.split(bare) if part.strip()] or [""]
     if loop := _LOOP.fullmatch(last.upper()):
         own = f"{loop[1]}00"
+    elif instrument := _INSTRUMENT.match(last):
+        own = instrument[1]
     else:
         own = next(filter(None, prefix.groups())) if (prefix := _PREFIX.match(last)) else ""
     # In \\SERVER\TAG, the server is no part of the plant.

@@ -9,6 +9,8 @@ CASES = {
     "TI101 FIC102.PV FIC102.SP PDI-201A LT_215 XV2001 TT2002": "100:3 200:2 2000:2",
     "R1_TI101 R1_FI101 R10_TI101 R10_PI3 ambient": "R1:2 R10:2",
     "21-TI-101 21FIC102 22TI101 22-FI-7": "21:2 22:2",
+    "TT_Reactor PIC_Reactor_top TT_Dryer FT-Dryer PDT_Dryer": "Reactor:2 Dryer:3",
+    "TI_1 TI_2 FI_3 FI_4": "unit:4",
     "reactor_temp reactor_level FEED_001 FEED_002": "reactor:2 FEED:2",
     "Site/A/Dryer/T Site/A/Dryer/F Site/B/Dryer/T Site/B/Dryer/F": "A-Dryer:2 B-Dryer:2",
     "L1.Mill.TI1.PV L1.Mill.FI1.PV L1.Kiln.Fan.Speed L1.Kiln.Burner.Flow": "Mill:2 Kiln:2",
