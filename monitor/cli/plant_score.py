@@ -1,6 +1,6 @@
 """`pcamon score --config`: every unit's backtest from one reading of the export, and their incidents."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,7 @@ from monitor.engine.spec import UnitSpec
 from monitor.errors import InputError
 from monitor.plant.backtest import join_events
 from monitor.plant.incidents import Incident
-from monitor.records import Array, Table, name_some
+from monitor.records import Array, Table, name_some, tag_key
 from monitor.reports.sheet import Sheet
 from monitor.tables import ReadOptions, write_csv
 from monitor.tables.selection import select
@@ -68,7 +68,7 @@ def score_plant(
 
     given = {"Data": name_some(data, 20), "Options": sources()["Options"]}
     jobs: dict[str, Callable[[], _Result]] = {
-        name: partial(_score, spec, table.narrowed(spec.tags), known, unit_report(report, name), given)
+        name: partial(_score, spec, _fed(spec, specs, table), known, unit_report(report, name), given)
         for name, spec in sorted(specs.items(), key=lambda each: -len(each[1].tags))
     }
     done = run_jobs("Scoring", jobs, len(table.values) * sum(len(it.tags) for it in specs.values()), failures)
@@ -108,6 +108,17 @@ def score_plant(
     else:
         _print(table.notes, *sheets, areas)
     raise_failures(failures, len(names))
+
+
+def _fed(spec: UnitSpec, specs: Mapping[str, UnitSpec], table: Table) -> Table:
+    """As in the daemon, the monitor of a whole area gets only the tags that its units have now."""
+    if not spec.whole_area:
+        return table.narrowed(spec.tags)
+    members = (it for it in specs.values() if it.area == spec.area and not it.whole_area)
+    theirs = {tag_key(tag) for member in members for tag in member.tags}
+    if strays := [tag for tag in spec.tags if tag_key(tag) not in theirs]:
+        table.notes.append(f"unit {spec.name} does without {name_some(strays)}, which none of its units has")
+    return table.narrowed([tag for tag in spec.tags if tag_key(tag) in theirs])
 
 
 def _score(

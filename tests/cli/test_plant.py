@@ -139,6 +139,16 @@ def test_the_area_goes_on_without_a_unit_that_is_silent(folder, daemon):
     assert {alarm.alarm for alarm in live.api.alarms() if alarm.unit == "line1.area"} == {"process"}
 
 
+def test_a_unit_that_has_moved_raises_no_incident_in_its_old_area(folder):
+    write_config(folder, with_keys(reactor={"area": "line2"}) | {"twin": UNITS["tower"]})
+    reactor_only = plant.two_units(160, seed=2)
+    reactor_only["TI104"] = reactor_only["TI104"] + 20 * (np.arange(160) >= 100)
+    plant.write_export(folder / "later.csv", reactor_only)
+    result = score(folder)
+    assert [incident["area"] for incident in result["incidents"]] == ["line2"]
+    assert any("line1.area does without" in note for note in result["notes"])
+
+
 def test_one_units_failure_spoils_no_other(folder):
     shutil.rmtree(folder / "models")
     units = with_keys(reactor={"train": {"method": "classic", "to": "2026-03-14T22:00", "exclude": "AI*"}})
