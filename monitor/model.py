@@ -28,11 +28,13 @@ from monitor.preprocess.patterns import chosen
 from monitor.records import Array, SenderNames, Table, tag_key, to_code, to_number
 from monitor.reports.model_summary import model_headline, model_sheets
 from monitor.reports.page import Page, remarks
+from monitor.soft_sensors import SoftSensor
 from monitor.storage.model_file import model_id, read_model, write_model
 from monitor.tables import ReadOptions, as_table
 from monitor.times import read_time
 
 if TYPE_CHECKING:
+    from monitor.api.regression import Predictor
     from monitor.reports.training_view import TrainingView
 
 
@@ -191,7 +193,7 @@ def for_training(
     reading = reading.with_text(options.get("batch"), options.get("phase"))
     if like is None or options.keys() & {"modes", "mode_tag"}:
         return reading.with_text(str(options.get("mode_tag") or ""))
-    return reading.with_text(*(like if isinstance(like, Model) else load_model(like)).baseline.texts)
+    return reading.with_text(*_baseline_of(like).texts)
 
 
 def prepare_training(
@@ -202,7 +204,7 @@ def prepare_training(
         return table, Settings(
             **{"confidence": BATCH_CONFIDENCE, **options} if options.get("batch") else options
         )
-    old = (like if isinstance(like, Model) else load_model(like)).baseline
+    old = _baseline_of(like)
     known = {
         tag_key(tag) for tag in (*chosen(old.columns, old.settings.include, old.settings.exclude), *old.tags)
     }
@@ -219,8 +221,18 @@ def prepare_training(
     return table, Settings(**{**asdict(settings), "exclude": exclude})
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
-    baseline, stored_id = read_model(path, Baseline)
-    model = Model(baseline)
+def _baseline_of(like: Model | str | os.PathLike[str]) -> Baseline:
+    baseline: Baseline = like.baseline if isinstance(like, Model) else read_model(like, Baseline)[0]
+    return baseline
+
+
+def load_model(path: str | os.PathLike[str]) -> "Model | Predictor":
+    """A monitor, which scores, or a soft sensor, which predicts."""
+    content, stored_id = read_model(path, Baseline | SoftSensor)
+    if isinstance(content, SoftSensor):
+        from monitor.api.regression import Predictor
+
+        return Predictor(content)
+    model = Model(content)
     model.id = stored_id
     return model

@@ -13,7 +13,7 @@ from monitor.api.rows import CallerRows, array_names, read_rows
 from monitor.records import Array, tag_key
 from monitor.reports.page import Page, remarks
 from monitor.reports.regression_sheets import regression_headline, regression_sheets, summary_sheets
-from monitor.soft_sensors import Prediction
+from monitor.soft_sensors import Prediction, SoftSensor
 from monitor.soft_sensors.options import Options
 from monitor.soft_sensors.regression import fit_regression
 from monitor.soft_sensors.results import Pairs, Regression, TargetResult
@@ -28,6 +28,34 @@ class _Targets(dict[str, TargetResult]):
             if tag_key(known) == tag_key(str(name)):
                 return target
         raise KeyError(name)
+
+
+class Predictor:
+    """A soft sensor on a caller's data. `columns` are those of the fit, which a model file does not hold."""
+
+    def __init__(self, sensor: SoftSensor, columns: Sequence[str] | None = None) -> None:
+        self.sensor, self.tags, self.targets = sensor, sensor.tags, sensor.targets
+        self._columns = columns or sensor.tags
+
+    def __repr__(self) -> str:
+        return repr(self.sensor)
+
+    def predict(self, rows: Any, times: Any = None, intervals: bool = False, **options: Any) -> Any:
+        """As `RegressionResult.predict`."""
+        sensor, columns = self.sensor, self._columns
+        without_targets = [tag for tag in columns if tag not in sensor.targets]
+        names = array_names(rows, columns, without_targets, sensor.tags)
+        table, given = read_rows(rows, names, times, split_options(options)[0])
+        prediction = sensor.predict_table(table)
+        prediction = Prediction(*map(given.restore, prediction))
+        if intervals:
+            return given.frame(prediction.columns(sensor.targets))
+        names = [f"{target}_predicted" for target in sensor.targets]
+        if len(names) == 1:
+            return given.series(names[0], prediction.values[:, 0])
+        if given.library is None:
+            return prediction.values
+        return given.frame(dict(zip(names, prediction.values.T, strict=True)))
 
 
 class RegressionResult(Presentable, Regression):
@@ -56,20 +84,7 @@ class RegressionResult(Presentable, Regression):
 
         With `intervals`, a DataFrame with the columns that `pcamon score` writes.
         """
-        sensor, columns = self.sensor, self.table.tags
-        without_targets = [tag for tag in columns if tag not in sensor.targets]
-        names = array_names(rows, columns, without_targets, sensor.tags)
-        table, given = read_rows(rows, names, times, split_options(options)[0])
-        prediction = sensor.predict_table(table)
-        prediction = Prediction(*map(given.restore, prediction))
-        if intervals:
-            return given.frame(prediction.columns(sensor.targets))
-        names = [f"{target}_predicted" for target in sensor.targets]
-        if len(names) == 1:
-            return given.series(names[0], prediction.values[:, 0])
-        if given.library is None:
-            return prediction.values
-        return given.frame(dict(zip(names, prediction.values.T, strict=True)))
+        return Predictor(self.sensor, self.table.tags).predict(rows, times, intervals, **options)
 
     def to_frame(self) -> Any:
         """For each row and target: the measured value, and those of the fit, its folds and `test_share`."""
@@ -89,7 +104,7 @@ class RegressionResult(Presentable, Regression):
         return {name: self._rows.sheet_frame(sheet) for name, sheet in regression_sheets(self._found).items()}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the soft sensor, for `pcamon score` and the daemon."""
+        """Write the soft sensor, for `load_model`, `pcamon score` and the daemon."""
         write_model(path, self.sensor)
 
     def _summary(self) -> Summary:

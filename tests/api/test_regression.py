@@ -77,3 +77,13 @@ def test_records_are_refused_as_what_they_are(result, frame):
     for rows in (frame.to_dict("records"), frame.to_records(index=False), [frame, frame]):
         with pytest.raises(monitor.InputError, match="one DataFrame"):
             result.predict(rows)
+
+
+def test_a_saved_soft_sensor_loads_and_predicts_as_it_did(result, frame, shuffled, tmp_path):
+    result.save(path := tmp_path / "kappa.model")
+    loaded = monitor.load_model(path)
+    assert_frame_equal(loaded.predict(shuffled, intervals=True), result.predict(shuffled, intervals=True))
+    inputs = frame[loaded.tags].to_numpy()
+    assert loaded.predict(inputs) == pytest.approx(result.predict(frame).to_numpy(), nan_ok=True)
+    with pytest.raises(monitor.PcamonError, match="wrong kind"):
+        monitor.train(frame, like=path)
