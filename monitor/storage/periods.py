@@ -10,7 +10,7 @@ import numpy as np
 from monitor.alarms.events import Event, Verdict
 from monitor.engine.state import UnitState
 from monitor.errors import TableError
-from monitor.records import Mask
+from monitor.records import Array, Mask
 from monitor.storage.atomic import atomic_write
 from monitor.storage.recorded import RecordedBlock
 
@@ -36,6 +36,9 @@ class Period(msgspec.Struct):
     @property
     def key(self) -> tuple[str, float]:
         return self.alarm, self.since
+
+    def covers(self, times: Array) -> Mask:
+        return (times >= self.onset - _ROUNDING) & (times <= self.end + _ROUNDING)
 
 
 def period_of(state: UnitState, event: Event) -> Period | None:
@@ -80,12 +83,19 @@ def note_periods(folder: Path, periods: Iterable[Period], keep: float) -> None:
 def judge(block: RecordedBlock, periods: list[Period]) -> tuple[Mask, Mask]:
     """The rows that are abnormal for all that is known, and those that a person has called normal."""
     times, alarm = block.times, block.alarm.copy()
-    drifting, normal = np.zeros((2, len(times)), bool)
+    drifting, normal, false_alarm = np.zeros((3, len(times)), bool)
     first, last = times.min(initial=np.inf), times.max(initial=-np.inf)
-    for it in periods:
-        if it.end + _ROUNDING < first or min(it.onset, it.since) - _ROUNDING > last:
-            continue
-        rows = (times >= it.onset - _ROUNDING) & (times <= it.end + _ROUNDING)
+    near = [
+        it for it in periods if it.end + _ROUNDING >= first and min(it.onset, it.since) - _ROUNDING <= last
+    ]
+    for it in near:
+        if it.alarm == "process" and it.verdict == "false":
+            false_alarm |= it.covers(times)
+    for it in near:
+        rows = it.covers(times)
+        if it.alarm == "drift" and not it.verdict:
+            # Its onset is that of the process alarm that it took over, whose verdict stands until then.
+            rows &= ~false_alarm | (times >= it.since - _ROUNDING)
         normal[rows] = it.verdict == "false"
         if it.alarm == "accepted":
             continue

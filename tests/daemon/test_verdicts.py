@@ -53,3 +53,17 @@ def test_a_drift_is_left_out_until_it_is_accepted_and_again_if_that_is_undone(da
     assert not monitor.train(folder, like=plant.trained()).score(run(reactor, 200, TI104=1.5)).alarm.any()
     live.api.accept("reactor", "engineer", undo=True)
     eventually(lambda: flags(folder, "pcamon_alarm")[620:].sum() == 380)
+
+
+def test_a_false_alarm_is_still_learned_after_it_has_become_a_drift_unless_that_is_found_real(daemon):
+    units = {"reactor": {"model": "reactor.model", "hand_over_after": "100m"}}
+    reactor, live = Reactor(seed=4), daemon(units=units, history={"write_every": "100ms"}).start()
+    folder = live.folder / "state/history/reactor"
+    live.feed(np.r_[run(reactor, 600), run(reactor, 50, TI104=1.5)])
+    live.api.acknowledge("reactor", "process", "shift A", verdict="false")
+    live.feed(run(reactor, 250, TI104=1.5), 650)
+    live.stop()
+    assert flags(folder, "pcamon_normal")[605:695].all()
+    assert flags(folder, "pcamon_alarm")[720:].sum() == 180
+    live.start().api.acknowledge("reactor", "drift", "engineer", verdict="real")
+    eventually(lambda: flags(folder, "pcamon_alarm")[605:].all())
