@@ -101,7 +101,7 @@ def test_verdicts_give_the_share_of_false_alarms_and_the_history_can_be_filtered
         shift.normal()
         button(page.locator("#history"), "Verdict").click()
         confirm(page, verdict="false")
-        expect(page.locator("#units tr", has_text="reactor")).to_contain_text("2 50% false")
+        expect(page.locator("#units tr", has_text="reactor")).to_contain_text("2 (50% false)")
 
         live.stop()
         live.start()

@@ -12,7 +12,7 @@ export function units(status) {
       html("span", { class: name === status.unit?.name ? "chosen" : "" }, unitLink(name)),
       [mark(condition), last != null && html("small", { class: stale ? "age chosen" : "age" }, ago(status.now - last))],
       ratio == null ? "" : `${number(ratio, 2)}×`,
-      [whole(load.last_day), load.false_share != null && html("small", {}, ` ${percent(load.false_share)} false`)],
+      [whole(load.last_day), load.false_share != null && html("small", {}, ` (${percent(load.false_share)} false)`)],
     ]),
   );
   return [
