@@ -13,6 +13,7 @@ from monitor.tables.decoration import Decoration
 from monitor.tables.matrix import GrowingMatrix, keep_rows
 from monitor.tables.numbers import BAD, NumberReader, readings
 from monitor.tables.preview import Preview
+from monitor.tables.qualifiers import read_bounds
 from monitor.tables.qualities import bad_readings
 from monitor.tables.roles import Roles, find_roles
 from monitor.tables.sheet import RawSheet
@@ -70,6 +71,7 @@ def read_content(sheet: RawSheet) -> Content:
         unused = {
             *roles.time,
             *roles.other_times,
+            *roles.qualifiers,
             *(each.column for each in roles.qualities if not each.doubtful),
         }
         unused |= {at for at in roles.texts if at not in coded and _plainly_text(first.to_series(at))}
@@ -91,6 +93,10 @@ def read_content(sheet: RawSheet) -> Content:
         values = numbers.read(block)
         sheet.plain_numbers -= numbers.irregular
         sheet.decimal_comma = numbers.mark == ","
+        for at, owner in roles.qualifiers.items():
+            own, met = values[:, positions[owner]], numbers.words.get(str(owner))
+            if (met := read_bounds(own, block.to_series(owner), block.to_series(at), met)) is not None:
+                numbers.words[str(owner)] = met
         for quality in roles.qualities:
             bad = bad_readings(quality, block.to_series(quality.column), sheet)
             for owner in positions.keys() & quality.owners:

@@ -7,6 +7,7 @@ from monitor.records import name_some
 from monitor.tables import words
 from monitor.tables.clocks import Clock, find_clocks
 from monitor.tables.preview import Preview
+from monitor.tables.qualifiers import find_qualifiers, holds_nothing_else, qualified
 from monitor.tables.qualities import Quality, reading_qualities, tag_qualities
 from monitor.tables.sheet import RawSheet
 from monitor.tables.words import plain
@@ -21,6 +22,8 @@ class Roles:
     texts: list[int]
     other_times: list[int]
     qualities: list[Quality] = field(default_factory=list)
+    # Each column of `<` and `>`, with the column of values that it is for.
+    qualifiers: dict[int, int] = field(default_factory=dict)
     # Only a long sheet has the rest. `sources` may turn out to be part of the tags' names.
     tags: list[int] = field(default_factory=list)
     sources: list[int] = field(default_factory=list)
@@ -32,8 +35,9 @@ class Roles:
         return [at for clock in self.clocks for at in clock.columns]
 
     def reasons(self, sheet: RawSheet) -> dict[int, str]:
-        """Why the columns of other times and of qualities are no tags."""
+        """Why the columns of other times, qualifiers and qualities are no tags."""
         reasons = dict.fromkeys(self.other_times, "other times" if self.clocks else "times without a date")
+        reasons |= {at: f"the qualifier of {sheet.name(owner)}" for at, owner in self.qualifiers.items()}
         for column, owners, _, doubtful in self.qualities:
             if not doubtful:
                 reasons[column] = f"the quality of {name_some([sheet.name(at) for at in owners], 3)}"
@@ -46,6 +50,9 @@ def find_roles(view: Preview) -> Roles:
     others = [at for at in range(view.width) if at not in timing]
     texts = [at for at in others if view.kinds[at] in ("text", "time")]
     roles = Roles(clocks, texts, [at for at in texts if view.kinds[at] == "time"])
+    qualifiers = find_qualifiers(view, others)
+    spent = {at for at in qualifiers if holds_nothing_else(view, at)}
+    others = [at for at in others if at not in spent]
     if len(clocks) == 1 and (sheet.chosen("tag_column") or not sheet.options.tag_column):
         _find_long(roles, view, others)
     if not roles.tags:
@@ -53,6 +60,10 @@ def find_roles(view: Preview) -> Roles:
             lacks = "column of tags; pass --tag-column" if clocks else "time column; pass --time-column"
             raise TableError(f"{sheet.place} is to be read as a row per reading, but has no {lacks}")
         roles.qualities = tag_qualities(view, others, timed=bool(clocks))
+    if qualifiers:
+        qualities = {each.column for each in roles.qualities}
+        values = roles.values or [at for at in others if at not in qualities and at not in texts]
+        roles.qualifiers = qualified(view, qualifiers, values)
     return roles
 
 
