@@ -186,9 +186,6 @@ class Incidents:
             IncidentUnit(unit, to_datetime(it.onset), it.suspects, to_datetime(it.raised), it.cleared is None)
             for unit, it in order
         ]
-        # The whole area may have alarmed before any unit began to change.
-        began = order[0][1].onset
-        onset = min([began, *(part.onset for part in parts.values() if part.raised < began)])
         message = f"first seen in {units[0].unit}"
         if self._specs[units[0].unit].whole_area:
             message = f"seen only in {area_of(name)} as a whole"
@@ -199,7 +196,7 @@ class Incidents:
         return Incident(
             id=name,
             area=area_of(name),
-            onset=to_datetime(onset),
+            onset=units[0].onset,
             units=units,
             message=message,
             state=_STATES[active, bool(self.unacknowledged(name))],

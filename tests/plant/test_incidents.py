@@ -108,13 +108,6 @@ def test_the_whole_area_is_named_only_until_a_unit_alarms():
     assert shift.orders() == [["reactor"]]
 
 
-@pytest.mark.parametrize(("unit_onset", "expected"), [(99, 99), (100, 100), (110, 97)])
-def test_an_incident_never_begins_after_its_first_alarm(unit_onset, expected):
-    shift = Shift()
-    shift.rise("north.area", 100, onset=97), shift.rise("reactor", 120, unit_onset)
-    assert shift.incidents.listed()[0].onset.timestamp() == 60 * expected
-
-
 def test_a_shelved_alarm_holds_no_incident_open():
     shift = Shift()
     shift.rise("feed", 100)
