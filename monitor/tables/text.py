@@ -19,6 +19,7 @@ from monitor.tables.lines import read_lines
 from monitor.tables.numbers import is_number
 from monitor.tables.options import ReadOptions
 from monitor.tables.sheet import RawSheet
+from monitor.tables.wrapping import find_unwrapper
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -36,6 +37,11 @@ def text_sheet(file: BinaryIO, place: str, size: int, options: ReadOptions) -> R
     blocks = read_lines(file, place, options.encoding, notes)
     # Two, because a last line without a line end is a block of its own.
     first = b"".join(itertools.islice(blocks, 2)).removeprefix(codecs.BOM_UTF8)
+    if unwrap := find_unwrapper(first):
+        first, blocks = unwrap(first), map(unwrap, blocks)
+        notes.append(
+            "Each line was saved as one cell of a spreadsheet, and was read as the row that it holds."
+        )
     header = options.header()
     top = header.start if header else 0
     lines = list(itertools.islice(io.BytesIO(first), top + HEAD_ROWS))

@@ -245,3 +245,35 @@ def test_a_labs_limits_and_spread_are_not_samples(read):
         "Sample,a,b\nLSL,0,1\nUSL,20,9\nS1,10.1,4.2\nS2,9.8,4.5\nS3,9.9,4.1\nMean,9.9,4.3\nRSD %,2,5\n"
     )
     assert table.labels == ["S1", "S2", "S3"]
+
+
+def in_quotes(line):
+    return '"' + line.replace('"', '""') + '"'
+
+
+@pytest.mark.parametrize(
+    ("row", "saved"),
+    [
+        ("{},{}.5,{}", in_quotes),
+        ('"{}",{}.5,"{}"', in_quotes),
+        ("{};{},5;{}", in_quotes),
+        ("{},{}.5,{}", lambda line: line + ";;"),
+        ('{},{}.5,"{}"', lambda line: in_quotes(line) + ";;"),
+        ("{};{},5;{}", lambda line: in_quotes(line) + ",,"),
+    ],
+)
+@pytest.mark.parametrize("end", ["\r\n", ""])
+def test_a_file_that_excel_saved_again_reads_as_it_did(read, small_blocks, row, saved, end):
+    lines = [row.replace(".5", "").replace(",5", "").format("time", "FI101", "TI104")]
+    lines += [row.format(f"2026-03-13 22:{at:02}", at, 2 * at if at % 7 else "") for at in range(40)]
+    clean, table = read("\n".join(lines)), read("\r\n".join(map(saved, lines)) + end)
+    assert table.tags == clean.tags == ["FI101", "TI104"]
+    assert_array_equal(table.values, clean.values)
+    assert_array_equal(table.times, clean.times)
+    assert "saved as one cell" in table.notes[0]
+
+
+@pytest.mark.parametrize("row", ['"{},5"', "{},5;;"])
+def test_one_column_of_decimal_commas_is_no_wrapped_row(read, row):
+    table = read("\n".join(row.format(at) for at in range(9)))
+    assert_array_equal(table.values[:, 0], np.arange(9) + 0.5)
