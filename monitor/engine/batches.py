@@ -54,6 +54,10 @@ class BatchState(msgspec.Struct):
     # Whether any sample has said which batch it is of, or that it is of none.
     told: bool = False
     names: dict[float, str] = {}
+    # The time of the first sample of no batch since the latest batch's last.
+    idle_since: float | None = None
+    # Whether the sender goes on between batches, so that its silence is never a wait.
+    sends_between: bool = False
 
 
 class Piece(NamedTuple):
@@ -73,6 +77,7 @@ class BatchTracker:
         self.state = state
         self._detector, self._trajectory = spec.baseline.detector, spec.baseline.detector.trajectory
         self._period, self._on_delay = spec.baseline.period, spec.rule.on_delay
+        self._no_data_after = spec.no_data_after
         self._columns = [spec.tags.index(tag) for tag in spec.baseline.batch_tags]
 
     @property
@@ -81,9 +86,12 @@ class BatchTracker:
         return latest if latest and latest.running else None
 
     @property
-    def waiting(self) -> bool:
-        """Whether the unit is known to be between batches."""
-        return self.state.told and not self.running
+    def may_be_silent(self) -> bool:
+        """Whether no samples would only mean that the unit is between batches."""
+        if self.state.sends_between or not self.state.told:
+            return False
+        running = self.running
+        return not running or running.partly_seen or self._trajectory.could_end(running.memory)
 
     def learn(self, names: Mapping[float, str]) -> None:
         """The texts of codes in rows to come."""
@@ -92,6 +100,7 @@ class BatchTracker:
     def inherit(self, old: BatchState, same_model: bool) -> None:
         """Under another model, a batch keeps its place and starts its averages again."""
         self.state.latest, self.state.told, self.state.names = old.latest, old.told, old.names
+        self.state.idle_since, self.state.sends_between = old.idle_since, old.sends_between
         if (latest := old.latest) and not same_model:
             latest.memory = self._detector.start() | self._trajectory.resume(latest.memory)
             latest.peaks = {}
@@ -110,6 +119,8 @@ class BatchTracker:
             rows = slice(start, end)
             if code != code:
                 self.state.told |= bool(mentioned(values[start, self._columns])[0])
+                if times is not None and self.state.told:
+                    self._note_idle(times[rows])
                 yield Piece(rows, self.end(), STOPPED if self.state.told else BAD)
             else:
                 yield self._enter(rows, code, phase, values[start], None if times is None else times[rows])
@@ -133,10 +144,6 @@ class BatchTracker:
             if peak > progress.peaks.get(name, -1):
                 progress.peaks[name] = peak
         progress.samples += len(block.quality) - block.quality.count(BAD)
-
-    def could_end(self) -> bool:
-        running = self.running
-        return bool(running and (running.partly_seen or self._trajectory.could_end(running.memory)))
 
     def end(self) -> BatchEnd | None:
         """The verdict on the running batch, if there is one."""
@@ -164,6 +171,13 @@ class BatchTracker:
             progress.suspects,
         )
 
+    def _note_idle(self, times: Array) -> None:
+        """A sample or two with no name only mark the end of a batch."""
+        state = self.state
+        if state.idle_since is None:
+            state.idle_since = times.item(0)
+        state.sends_between |= times.item(-1) - state.idle_since > self._no_data_after
+
     def _enter(self, rows: slice, code: float, phase: float, first: Array, times: Array | None) -> Piece:
         state, ended, count = self.state, None, rows.stop - rows.start
         progress = state.latest
@@ -171,11 +185,15 @@ class BatchTracker:
         again = progress and times is not None and times.item(0) < progress.last_time
         if not progress or progress.code != code or (again and self._trajectory.could_end(progress.memory)):
             ended = self.end()
+            # A whole wait with no sample: the sender may have changed its ways.
+            if progress and times is not None and state.idle_since is None:
+                state.sends_between &= times.item(0) - progress.last_time <= self._no_data_after
             progress = state.latest = Progress(code, name_of(code, state.names), self._detector.start())
             progress.first_time = math.nan if times is None else times.item(0)
             if not state.told and self._trajectory.is_under_way(first[: len(self._detector.means)], phase):
                 progress.joined_in, progress.partly_seen = phase, True
         state.told = progress.running = True
+        state.idle_since = None
         advances = np.ones(count)
         if times is not None:
             advances, progress.last_time = (

@@ -199,10 +199,10 @@ class Unit:
         block = self._feed.on_tick(now)
         if batches := self._scorer.batches:
             silent = now.steady - self.reception.heard_at > self.spec.no_data_after
-            over = silent and batches.could_end()
-            if over and block is None:
+            waiting = batches.may_be_silent and (silent or not batches.running)
+            if waiting and block is None:
                 self._end_batch(self._scorer.end_batch())
-            self.reception.news_expected = not (over or batches.waiting)
+            self.reception.news_expected = not waiting
         self._on_reception(now)
         if self.state.alarms:
             self._unpublished += self.board.expire_shelves(now.wall)

@@ -39,7 +39,7 @@ class Snapshot(NamedTuple):
     stopped: bool
     # Of the last sample, which may be from before a restart.
     last_time: float | None
-    # False between batches.
+    # False between batches, unless the sender goes on then.
     news_expected: bool
     # The tags whose new levels a person has taken as normal.
     accepted: list[Suspect] | None

@@ -91,6 +91,34 @@ def test_waiting_between_batches_is_neither_a_fault_nor_missing_data():
     assert not driver.unit.state.stopped
 
 
+def idling(after, count):
+    """Samples of no batch, from the end of this one on."""
+    last = rows_of(SHIFT, after)[-1]
+    values = np.full((count, len(SHIFT.tags)), np.nan)
+    values[:, 2:] = SHIFT.values[last, 2:]
+    return replace(SHIFT, values=values, times=SHIFT.times[last] + plant.PERIOD * np.arange(1, count + 1))
+
+
+@pytest.mark.parametrize(("count", "events"), [(1, []), (20, [("no_data", "raised")])])
+def test_a_link_that_dies_between_batches_is_told_if_the_sender_goes_on_then(count, events):
+    driver = BatchDriver()
+    driver.play(SHIFT, rows_of(SHIFT, "B001"))
+    for row in range(count):
+        driver.play(idling("B001", count), [row])
+    driver.restart()
+    assert driver.wait(DAY) == events
+
+
+def test_such_a_senders_silence_does_not_end_a_batch_until_it_has_sat_out_a_whole_wait():
+    driver = BatchDriver()
+    driver.play(idling("B001", 20))
+    driver.play(timed(GOOD[:2]), rows_of(timed(GOOD[:2]), "B002"))
+    assert driver.wait(DAY) == [("no_data", "raised")]
+    assert driver.verdicts == []
+    driver.play(SHIFT, rows_of(SHIFT, "B003"))
+    assert driver.wait(DAY) == [("batch", "ended")]
+
+
 def test_silence_in_mid_batch_is_missing_data_and_the_batch_goes_on_in_the_right_place():
     driver, rows = BatchDriver(), rows_of(SHIFT, "B001")
     driver.play(SHIFT, rows[:35])

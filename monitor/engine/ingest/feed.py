@@ -33,7 +33,7 @@ class Reception:
     heard_at: float
     heard: bool = False
     unused: int = 0
-    # False between batches.
+    # False between batches, unless the sender goes on then.
     news_expected: bool = True
 
 
