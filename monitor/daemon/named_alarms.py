@@ -52,7 +52,7 @@ def _keep(service: Service, unit: str, naming: Naming) -> str:
     over = ~rows.alarm & (rows.times > naming.since + 1e-6)
     rows = rows.take(slice(int(over.argmax()) if over.any() else None))
     offsets = naming.offsets if naming.model == library.spec.model_id else None
-    return library.keep(rows, naming.fault, naming.note, offsets)
+    return library.keep(rows, naming.fault, naming.note, offsets, rename=True)
 
 
 def _note(service: Service, unit: str, word: str, message: str, waiting: Naming | None, now: Now) -> None:

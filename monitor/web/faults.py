@@ -41,14 +41,22 @@ class UnitLibrary:
         if not os.access(folder := self._path.resolve().parent, os.W_OK):
             raise InputError(f"the daemon may not write in {folder}; keep the library in its `state_dir`")
 
-    def keep(self, rows: RecordedBlock, name: str, note: str | None, offsets: Array | None = None) -> str:
-        """Rows that had another name lose it. Gives what was done, in words."""
+    def keep(
+        self,
+        rows: RecordedBlock,
+        name: str,
+        note: str | None,
+        offsets: Array | None = None,
+        rename: bool = False,
+    ) -> str:
+        """Rows that have another name are refused, unless `rename`. Gives what was done, in words."""
         running = ~rows.stopped
         table = Table(rows.tags, np.array(rows.values[running]), np.array(rows.times[running]))
         episode = checked(FaultEpisode.of(table), self.spec.baseline, offsets)
         try:
             with editing_library(self._path, create=True) as library:
-                library.withdraw(episode, unless_named=name)
+                if rename:
+                    library.withdraw(episode, unless_named=name)
                 fault = library.add(name, episode, note)
         except OSError as error:
             raise InputError(f"cannot write {self._path}: {error.strerror}") from error

@@ -86,6 +86,8 @@ def test_a_span_of_the_history_becomes_an_episode(daemon):
     learn = ["faults", "learn", "reactor", FLOW, "--url", live.url]
     assert "does not differ from normal" in pcamon(*learn, "--from", first, "--to", middle, status=2).stderr
     assert "100 rows are episode 1" in pcamon(*learn, "--from", middle, "--to", last).stdout
+    again = ["faults", "learn", "reactor", HIGH, "--url", live.url, "--from", middle, "--to", last]
+    assert "remove that first" in pcamon(*again, status=2).stderr
     assert kept(live) == {FLOW: [100]}
 
     history, copy = live.folder / "state" / "history" / "reactor", live.folder / "copy"
