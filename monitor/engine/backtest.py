@@ -1,8 +1,10 @@
 """A table through the daemon's engine, and what came of it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -16,6 +18,7 @@ from monitor.engine.state import UnitState
 from monitor.engine.unit import Unit
 from monitor.engine.watchers.process import HANDED_OVER
 from monitor.engine.watchers.sensor import fault_of
+from monitor.faults.pattern import WINDOW
 from monitor.faults.recogniser import Recogniser
 from monitor.preprocess.gaps import after_gaps
 from monitor.records import Array, Arrivals, Mask, Table
@@ -46,7 +49,7 @@ class Episode(msgspec.Struct):
     later_suspects: list[Suspect] = []
     # Whether it ended as a drift alarm took over.
     handed_over: bool = False
-    # The known fault that it last resembled, or `unknown`. None with no library.
+    # The known fault that it resembled for longest, or `unknown`. None with no library.
     fault: str | None = None
     fault_similarity: float | None = None
     fault_note: str | None = None
@@ -184,7 +187,9 @@ def backtest_unit(spec: UnitSpec, table: Table) -> Backtest:
     for number, event in enumerate(events, 1):
         event.id = number
     episodes = _episodes(events, times, timed=table.times is not None)
-    _add_peaks([episode for episode in episodes if episode.alarm == "process"], scores, spec.rule.on_delay)
+    process = [episode for episode in episodes if episode.alarm == "process"]
+    _add_peaks(process, scores, spec.rule.on_delay)
+    _add_faults(process, events, times)
     return Backtest(spec, values, table.times, scores, events, episodes, _sensor_spells(events, times))
 
 
@@ -225,10 +230,26 @@ def _episodes(events: list[Event], times: Array, timed: bool) -> list[Episode]:
             episode.cleared, episode.rows = True, row + 1 - episode.first_row
             episode.seconds = None if episode.start is None else time - episode.start
             episode.handed_over = event.message == HANDED_OVER
-        if event.fault and (latest := running.get(event.alarm)):
-            latest.fault, latest.fault_note = event.fault, event.fault_note
-            latest.fault_similarity = event.fault_similarity
     return episodes
+
+
+def _add_faults(episodes: list[Episode], events: list[Event], times: Array) -> None:
+    """Not the last name, which is often that of the recovery. The wait for a judgement counts for none."""
+    told = [event for event in events if event.alarm == "process" and event.fault]
+    rows = [*(_row(event.time, times) for event in told), len(times)]
+    alarms: list[list[tuple[Event, int]]] = []
+    for event, (start, end) in zip(told, pairwise(rows), strict=True):
+        if event.event == "raised":
+            alarms.append([(event, max(end - start - WINDOW, 0))])
+        elif event.active:
+            alarms[-1].append((event, end - start))
+    for episode, spells in zip(episodes, alarms, strict=False):
+        lasted: Counter[str | None] = Counter()
+        for event, count in spells:
+            lasted[event.fault] += count
+        event = max(reversed(spells), key=lambda spell: lasted[spell[0].fault])[0]
+        episode.fault, episode.fault_note = event.fault, event.fault_note
+        episode.fault_similarity = event.fault_similarity
 
 
 def _add_peaks(episodes: list[Episode], scores: Scores, on_delay: int) -> None:

@@ -14,7 +14,9 @@ from monitor.times import format_duration, sampling_period
 
 # A window is abnormal with this many rows over a limit. An episode needs the second number in such windows.
 MIN_EXCEEDED, _MIN_EXCEEDED_IN_ALL = 7, 30
-# Only so many rows are learned from, at most half of them before the first abnormal window.
+# Normal operation has such rows too, given time, so they must also be this share of the episode.
+_MIN_SHARE = 0.1
+# Only so many rows are learned from, at most half of them before the fault shows.
 _MAX_ROWS = 1000
 _LARGEST = 1e50
 
@@ -59,12 +61,15 @@ def example_of(name: str, episode: FaultEpisode, baseline: Baseline) -> Example:
     chosen = (np.convolve(exceeded, ones, "valid") >= MIN_EXCEEDED) & (
         segments[: 1 - WINDOW] == segments[WINDOW - 1 :]
     )
-    if (count := np.count_nonzero(exceeded[np.convolve(chosen, ones) > 0])) < _MIN_EXCEEDED_IN_ALL:
+    count = np.count_nonzero(exceeded[np.convolve(chosen, ones) > 0])
+    needed = max(_MIN_EXCEEDED_IN_ALL, int(_MIN_SHARE * len(values)))
+    if count < needed:
         raise EpisodeError(
-            f"the episode does not differ from normal: {count} of its {len(values):,} rows are in a lasting "
-            f"stretch over the model's limits, and it needs {_MIN_EXCEEDED_IN_ALL}"
+            f"the episode does not differ from normal: {count:,} of its {len(values):,} rows are in a "
+            f"lasting stretch over the model's limits, and it needs {needed:,}"
+            + ("; choose a span that holds little but the fault" if count >= _MIN_EXCEEDED_IN_ALL else "")
         )
-    first = max(int(chosen.argmax()) - _MAX_ROWS // 2, 0)
+    first = max(_first_shown(chosen) - _MAX_ROWS // 2, 0)
     rows = (values[first : first + _MAX_ROWS] - detector.means) / detector.stds
     return Example(name, rows, mode, chosen[first : first + len(rows) - WINDOW + 1])
 
@@ -80,6 +85,12 @@ def checked(episode: FaultEpisode, baseline: Baseline, offsets: Array | None = N
     )
     example_of("", episode, baseline)
     return episode
+
+
+def _first_shown(chosen: Mask) -> int:
+    """The first abnormal window that many others follow. A brief upset long before is not the fault."""
+    following = np.convolve(chosen, np.ones(_MAX_ROWS // 2))[_MAX_ROWS // 2 - 1 :]
+    return int((chosen & (2 * following >= following.max())).argmax())
 
 
 def _check_continuous(baseline: Baseline) -> None:

@@ -39,7 +39,7 @@ class Windows(NamedTuple):
             (
                 _MEAN_WEIGHT * np.sign(means) * np.log1p(means**2 / 2),
                 np.log(np.maximum(energies / _NOISE, 1)),
-                np.log(np.maximum((energies - means**2) / _NOISE, 1)),
+                np.log(np.maximum(_lasting_variances(channels) / _NOISE, 1)),
             )
         )
         lengths = np.linalg.norm(signatures, axis=1, keepdims=True)
@@ -100,8 +100,17 @@ class Pattern(NamedTuple):
         )
 
 
-def _window_means(values: Array) -> Array:
-    return np.asarray(sliding_window_view(values, WINDOW - LAGS, axis=0).mean(axis=-1))
+def _lasting_variances(channels: Array) -> Array:
+    """That of each window's quieter half, since a step within the window is no swing."""
+    # A step shows in the innovations for `LAGS` more rows, so that many lie between the halves.
+    half = (WINDOW - 2 * LAGS) // 2
+    variances = _window_means(channels**2, half) - _window_means(channels, half) ** 2
+    later = WINDOW - LAGS - half
+    return np.asarray(np.minimum(variances[:-later], variances[later:]))
+
+
+def _window_means(values: Array, rows: int = WINDOW - LAGS) -> Array:
+    return np.asarray(sliding_window_view(values, rows, axis=0).mean(axis=-1))
 
 
 def _bridged(rows: Array) -> Array:

@@ -38,14 +38,49 @@ def test_a_known_fault_is_named_and_one_left_out_is_unknown(name, method):
     assert said(recogniser(*others, method=method), fresh(name), model) == UNKNOWN
 
 
+@pytest.mark.parametrize(
+    ("first", "count", "name"), [(HIGH, 200, HIGH), (FLOW, 200, UNKNOWN), (HIGH, 20, SWINGING)]
+)
+def test_a_backtest_gives_an_alarm_the_name_that_it_bore_for_longest(first, count, name):
+    values = np.vstack([rows(first, count, 20, normal_rows=30), rows(SWINGING, 100, 21)])
+    model, table = plant.trained(), Table(list(TAGS), values, plant.times(len(values)))
+    result = backtest(model.baseline, model.id, table, faults=recogniser(HIGH, SWINGING))
+    assert result.faults[-1] == SWINGING
+    assert [it.fault for it in result.process_episodes] == [name]
+
+
 def test_the_same_tag_the_other_way_is_unknown():
     assert said(recogniser(HIGH), plant.shift((30, {}), (40, {"TI104": -3.0}))) == UNKNOWN
+
+
+@pytest.mark.parametrize("before", [8, 9, 10, 11, 12])
+def test_a_step_within_a_window_is_not_taken_for_a_swing(before):
+    detector, random = plant.trained().baseline.detector, np.random.default_rng(0)
+    noisy, library = plant.shift((120, {}), seed=10), Library()
+    noisy[:, TAGS.index("TI104")] += random.normal(0, 6, 120)
+    library.add("noisy", episode(noisy))
+    window = plant.shift((before, {}), (WINDOW - before, {"TI104": 6.0}), seed=20)
+    known = Recogniser.of(library, plant.trained().baseline)
+    assert known.judge((window - detector.means) / detector.stds).fault == UNKNOWN
 
 
 def test_two_names_for_what_looks_the_same_leave_doubt():
     library = fill(Library(), HIGH)
     library.add("its twin", episode(rows(HIGH, 120, seed=10) + 1e-6))
     assert said(Recogniser.of(library, plant.trained().baseline), fresh(HIGH)) == UNKNOWN
+
+
+def test_a_long_normal_span_is_refused_for_all_its_brief_upsets():
+    values = np.vstack([rows(FLOW, 20, seed, normal_rows=500) for seed in range(4)])
+    with pytest.raises(InputError, match=r"does not differ from normal.*little but the fault"):
+        checked(episode(values), plant.trained().baseline)
+
+
+def test_a_brief_upset_long_before_the_fault_does_not_take_its_name():
+    library = Library()
+    library.add(HIGH, episode(np.vstack([rows(FLOW, 40, 9), rows(HIGH, 300, 10, normal_rows=1200)])))
+    known = Recogniser.of(library, plant.trained().baseline)
+    assert [said(known, fresh(name)) for name in (HIGH, FLOW)] == [HIGH, UNKNOWN]
 
 
 def test_a_name_can_have_episodes_that_differ():
