@@ -8,7 +8,7 @@ import polars as pl
 
 from monitor.errors import TableError
 from monitor.records import Array, Mask
-from monitor.tables.dates import looks_like_time
+from monitor.tables.dates import lacks_year, looks_like_time
 from monitor.tables.decoration import Decoration
 from monitor.tables.matrix import GrowingMatrix, keep_rows
 from monitor.tables.numbers import BAD, NumberReader, readings
@@ -112,6 +112,11 @@ def read_content(sheet: RawSheet) -> Content:
     if not matrix.n_rows:
         raise TableError(f"{sheet.place} has no rows of numbers")
     notes = sheet.notes + decoration.notes()
+    if not roles.clocks and (dates := [at for at in roles.texts if lacks_year(view.middle(at))]):
+        notes.append(
+            f"The rows have no times, since the dates in {sheet.name(dates[0])}, such as "
+            f"{view.middle(dates[0])!r}, have no year. Add it to have them read."
+        )
     if n_bad:
         where = ", in and outside the chosen period" * options.chooses_period
         notes.append(f"Read {counted(n_bad, 'value')} of bad quality as missing{where}.")

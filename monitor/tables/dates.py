@@ -55,10 +55,25 @@ SPACED_DATE = re.compile(
     r"(?:(?: +(?:[A-Z]{3,5}|[-+]\d{4}))? +(?:19|20)\d\d)?)(?!\S)",
     re.IGNORECASE,
 )
+_UNTIL = r"(?:\s+(?:-|to|bis)\s+|\s*[–~/]\s*)"
+_SUFFIX = r"(?: ?[AP]M|Z|[-+]\d\d:?\d\d)"
+_DIGITAL = r"\d:\d\d(?::\d\d(?:\.\d+)?)?"
+# Each way to write an interval, with its start. A zone that is stated only at the end is the start's too.
+_INTERVALS = [
+    (rf"^(.{{8,}}?{_DIGITAL}{_SUFFIX}){_UNTIL}[^:]*{_DIGITAL}{_SUFFIX}", r"\1"),
+    (rf"^(.{{8,}}?{_DIGITAL}){_UNTIL}[^:]*{_DIGITAL}($|[-+Z]| [^aApP])", r"\1\2"),
+    (rf"^(\d+[-/.]\d+[-/.]\d+){_UNTIL}(?:\d{{4}}[-/.]\d+[-/.]\d+|\d+[-/.]\d+[-/.]\d{{4}})$", r"\1"),
+]
+_YEARLESS = re.compile(
+    rf"(?:\d\d?\.\d\d?\.|\d\d?[-/.]\d\d?(?=,? )|\d\d/\d\d|\d\d?[-/ .]+{_MONTH}\.?|{_MONTH}[-/ .]+\d\d?)"
+    rf"(?:,? +{_HOURS})?",
+    re.IGNORECASE,
+)
 # Other ways to write the same time, each with the usual one. Both Python and Polars must take the patterns.
 _RESPELLINGS = [
     (re.compile(pattern), plain)
     for pattern, plain in [
+        *_INTERVALS,
         (r"\s+(?:(?:at|um|à|de|of|-)\s+)?", " "),
         (r"(\d)(?:st|nd|rd|th)\b| Uhr$", r"\1"),
         (rf"^{_WEEKDAY},? (\d+[-/.] ?\d+[-/.]|\d\d?[-/ .]*[^\W\d_]{{3}}|[^\W\d_]{{3,}}\.? \d)", r"\1"),
@@ -113,6 +128,10 @@ def looks_like_time(text: str) -> bool:
     return bool(_shape(text) or _shape(_respelled(text))) and not is_number(text)
 
 
+def lacks_year(text: str) -> bool:
+    return bool(_YEARLESS.fullmatch(text))
+
+
 def is_compact(text: str) -> bool:
     """Whether a number is a date, with or without a time, as 202603132200 is."""
     return bool(_COMPACT.fullmatch(text))
@@ -138,6 +157,8 @@ def read_times(column: pl.Series, place: str, options: ReadOptions, notes: list[
         return _from_numbers(text, place, options, notes)
     if all(_shape(cell) or not looks_like_time(cell) for cell in sample):
         return _from_text(text.str.strip_suffix(".0") if is_compact(sample[0]) else text, place, options)
+    if any(re.search(pattern, cell) for pattern, _ in _INTERVALS for cell in sample):
+        notes.append("The times are intervals, and each row was given the start of its own.")
     for pattern, plain in _RESPELLINGS:
         if any(map(pattern.search, sample)):
             sample = [pattern.sub(plain, cell) for cell in sample]
@@ -189,9 +210,9 @@ def _from_numbers(text: pl.Series, place: str, options: ReadOptions, notes: list
     reader = NumberReader(place, {"time": "time"}, options.decimal, ".")
     numbers = reader.read(text.to_frame("time"))[:, 0]
     if not (known := np.isfinite(numbers)).any() and text.count():
-        raise TableError(
-            f"{place}: {text.drop_nulls()[0]!r} is not a time that pcamon knows; pass --time-format"
-        )
+        if lacks_year(example := text.drop_nulls()[0]):
+            raise TableError(f"{place}: {example!r} has no year; add it, or pass --time-column none")
+        raise TableError(f"{place}: {example!r} is not a time that pcamon knows; pass --time-format")
     numbers[~known] = np.nan
     seconds, zoned = (
         from_count(numbers, options.time_format, place, notes) if known.any() else (numbers, False)

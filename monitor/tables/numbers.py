@@ -73,12 +73,14 @@ def _plain_readings(text: str) -> dict[str, float]:
 
 
 def quantity(text: str) -> tuple[str, str] | None:
-    """The number and the unit of `47.4 t/h`. A whole number with a letter, as `6200B`, is a code."""
+    """The number and the unit of `47.4 t/h`. A whole number with letters, as `6200B` or `13-Mar`, is none."""
     if not (part := _QUANTITY.fullmatch(text)) or bool(part["money"]) == bool(part["unit"]):
         return None
     number, unit = part["open"] + part["number"] + part["close"], part["money"] or part["unit"]
     known = part["money"] or UNIT.fullmatch(unit) or (part["gap"] and unit.islower() and 1 < len(unit) < 7)
-    if number.isdigit() and not (known and (part["gap"] or len(unit) > 1 or not unit.isalpha())):
+    if number.removesuffix("-").isdigit() and not (
+        known and (part["gap"] or len(unit) > 1 or not unit.isalpha())
+    ):
         return None
     return (number, unit) if is_number(number) and not STATUS.fullmatch(unit) else None
 

@@ -263,3 +263,38 @@ def test_the_date_of_the_export_is_not_the_time_of_the_rows(read):
 def test_month_names_in_western_languages(read, names):
     table = read(timed(*(f"{day}-{name}-26 22:00" for day, name in enumerate(names.split(), 1))))
     assert [datetime.fromtimestamp(time, UTC).month for time in table.times] == [1, 2, 3, 3, 5, 9, 10, 12]
+
+
+@pytest.mark.parametrize(
+    ("interval", "start"),
+    [
+        ("13.03.2026 22:0{0} - 13.03.2026 22:0{1}", "13.03.2026 22:0{0}"),
+        ("13.03.2026 22:0{0} - 13.03.2026 22:0{1} (CET)", "13.03.2026 21:0{0}"),
+        ("13.03.2026 22:0{0}:30 – 22:0{1}:30", "13.03.2026 22:0{0}:30"),
+        ("2026-03-13T22:0{0}+01:00/2026-03-13T22:0{1}+01:00", "13.03.2026 21:0{0}"),
+        ("3/13/2026 10:0{0} PM to 3/13/2026 10:0{1} PM", "13.03.2026 22:0{0}"),
+        ("1{0}.03.2026 - 1{1}.03.2026", "1{0}.03.2026"),
+    ],
+)
+def test_an_interval_gives_its_start(read, interval, start):
+    table, plain = (
+        read("MTU,A\n" + "".join(f"{form.format(at, at + 1)},{at}.5\n" for at in range(5)))
+        for form in (interval, start)
+    )
+    assert len(table.times) == 5
+    assert_array_equal(table.times, plain.times)
+    assert any("intervals" in note for note in table.notes)
+
+
+@pytest.mark.parametrize(
+    "form", ["13.03. 22:0{}", "03/13 22:0{}:00", "Mar 13 22:0{}:00", "1{}-Mar", "1{}.03."]
+)
+def test_dates_without_a_year_are_named_as_such(read, form):
+    rows = "".join(f"{form.format(at)},{at}.5\n" for at in range(5))
+    table = read("Logged,A\n" + rows)
+    assert table.times is None
+    assert any("Logged" in note and "no year" in note for note in table.notes)
+    if ":" in form:
+        with pytest.raises(TableError, match="has no year"):
+            read("Time,A\n" + rows)
+        assert read("Time,A\n" + rows, time_column="none").tags == ["A"]
