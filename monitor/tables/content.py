@@ -17,7 +17,7 @@ from monitor.tables.qualifiers import read_bounds
 from monitor.tables.qualities import bad_readings
 from monitor.tables.roles import Roles, find_roles
 from monitor.tables.sheet import RawSheet
-from monitor.tables.words import LABEL_NAME, counted, refuse_repeats
+from monitor.tables.words import LABEL_NAME, refuse_repeats
 
 # Each column costs some kilobytes before its first row is read.
 MAX_COLUMNS = 50_000
@@ -36,6 +36,8 @@ class Content:
     # Cells as they were written, by column number.
     cells: dict[int, pl.Series]
     notes: list[str]
+    # By column number: the rows whose value was of bad quality.
+    bad_quality: dict[int, Mask]
 
     def name(self, column: int) -> str:
         return self.sheet.name(column)
@@ -43,6 +45,7 @@ class Content:
     def keep(self, rows: Mask) -> None:
         self.values = keep_rows(self.values, rows)
         self.cells = {at: cells.filter(rows) for at, cells in self.cells.items()}
+        self.bad_quality = {at: bad[rows] for at, bad in self.bad_quality.items()}
         moved = np.cumsum(rows) - 1
         for at, words in self.words.items():
             old = words["row"].to_numpy()
@@ -85,7 +88,8 @@ def read_content(sheet: RawSheet) -> Content:
     texts: dict[int, list[pl.Series]] = {at: [] for at in kept}
     sheet.plain_numbers.update(str(at) for at in columns if at not in kept)
     words: dict[int, list[pl.DataFrame]] = {}
-    n_bad, decoration = 0, Decoration(sheet, roles, columns)
+    lost: dict[int, list[Mask]] = {}
+    decoration = Decoration(sheet, roles, columns)
     positions = {at: position for position, at in enumerate(columns)}
     for block in itertools.chain([first], sheet.blocks):
         if sheet.decorated:
@@ -97,13 +101,16 @@ def read_content(sheet: RawSheet) -> Content:
             own, met = values[:, positions[owner]], numbers.words.get(str(owner))
             if (met := read_bounds(own, block.to_series(owner), block.to_series(at), met)) is not None:
                 numbers.words[str(owner)] = met
+        newly_bad: dict[int, Mask] = {}
         for quality in roles.qualities:
             bad = bad_readings(quality, block.to_series(quality.column), sheet)
             for owner in positions.keys() & quality.owners:
-                n_bad += int((values[bad, positions[owner]] != BAD).sum())
+                newly_bad[owner] = newly_bad.get(owner, False) | (bad & (values[:, positions[owner]] != BAD))
                 values[bad, positions[owner]] = BAD
                 if (met := numbers.words.get(str(owner))) is not None:
                     numbers.words[str(owner)] = met.filter(~bad[met["row"].to_numpy()])
+        for owner, bad in newly_bad.items():
+            lost.setdefault(owner, []).append(bad)
         for name, met in numbers.words.items():
             words.setdefault(int(name), []).append(met.with_columns(pl.col("row") + matrix.n_rows))
         matrix.append(values)
@@ -117,12 +124,10 @@ def read_content(sheet: RawSheet) -> Content:
             f"The rows have no times, since the dates in {sheet.name(dates[0])}, such as "
             f"{view.middle(dates[0])!r}, have no year. Add it to have them read."
         )
-    if n_bad:
-        where = ", in and outside the chosen period" * options.chooses_period
-        notes.append(f"Read {counted(n_bad, 'value')} of bad quality as missing{where}.")
     cells = {at: pl.concat(pieces) for at, pieces in texts.items()}
     all_words = {at: pl.concat(pieces) for at, pieces in words.items()}
-    return Content(sheet, roles, columns, all_words, matrix.finish(), cells, notes)
+    bad_quality = {at: np.concatenate(pieces) for at, pieces in lost.items()}
+    return Content(sheet, roles, columns, all_words, matrix.finish(), cells, notes, bad_quality)
 
 
 def by_clock(content: Content) -> list[Content]:
@@ -146,6 +151,7 @@ def by_clock(content: Content) -> list[Content]:
                 content.values.take(positions, axis=1),
                 {at: cells for at, cells in content.cells.items() if at in clock.tags or at in clock.columns},
                 list(content.notes),
+                {at: bad for at, bad in content.bad_quality.items() if at in clock.tags},
             )
         )
     return parts

@@ -124,3 +124,23 @@ def test_a_labs_sample_number_is_no_reading_and_its_status_counts(read):
     assert (table.tags, table.units["Water"]) == (["Sulfur", "Water"], "ppm")
     assert_array_equal(table.values[:, 0], [0.5, np.nan, 2.5, 3.5])
     assert "Sample ID" in table.set_aside
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("time,A,A.Quality", "{t},{v},{q}"),
+        ("time,tag,value,quality", "{t},A,{v},{q}"),
+        ("A time,A,A.Quality,B time,B", "{t},{v},{q},{t}:30,{v}"),
+    ],
+)
+def test_values_of_bad_quality_are_counted_in_the_chosen_period(read, small_blocks, header, row):
+    rows = [
+        row.format(t=f"2026-03-13 22:{at:02}", v=at + 0.5, q="Good" if at % 5 else "Bad") for at in range(40)
+    ]
+    text = "\n".join([header, *reversed(rows)])
+    assert "Read 8 values of bad quality as missing." in read(text).notes
+    period = {"timezone": "Europe/Berlin", "start": "2026-03-13T22:08", "end": "2026-03-13T22:22"}
+    assert "Read 3 values of bad quality as missing." in read(text, **period).notes
+    assert "Read 6 values of bad quality as missing." in read(text, text, **period).notes
+    assert "bad quality" not in str(read(text, start="2026-03-13T22:36").notes)
