@@ -64,6 +64,7 @@ _INTERVALS = [
     (rf"^(.{{8,}}?{_DIGITAL}){_UNTIL}[^:]*{_DIGITAL}($|[-+Z]| [^aApP])", r"\1\2"),
     (rf"^(\d+[-/.]\d+[-/.]\d+){_UNTIL}(?:\d{{4}}[-/.]\d+[-/.]\d+|\d+[-/.]\d+[-/.]\d{{4}})$", r"\1"),
 ]
+_SPAN = re.compile(r" (\d\d?):(\d\d)-(\d\d?):(\d\d)$")
 _YEARLESS = re.compile(
     rf"(?:\d\d?\.\d\d?\.|\d\d?[-/.]\d\d?(?=,? )|\d\d/\d\d|\d\d?[-/ .]+{_MONTH}\.?|{_MONTH}[-/ .]+\d\d?)"
     rf"(?:,? +{_HOURS})?",
@@ -155,6 +156,11 @@ def read_times(column: pl.Series, place: str, options: ReadOptions, notes: list[
         sample
     ):
         return _from_numbers(text, place, options, notes)
+    if _has_ends_for_offsets(sample):
+        text, sample = (
+            text.str.replace(_SPAN.pattern, " $1:$2 - $3:$4"),
+            [_SPAN.sub(r" \1:\2 - \3:\4", cell) for cell in sample],
+        )
     if all(_shape(cell) or not looks_like_time(cell) for cell in sample):
         return _from_text(text.str.strip_suffix(".0") if is_compact(sample[0]) else text, place, options)
     if any(re.search(pattern, cell) for pattern, _ in _INTERVALS for cell in sample):
@@ -167,6 +173,15 @@ def read_times(column: pl.Series, place: str, options: ReadOptions, notes: list[
     return _in_zones(
         _from_text(text.str.replace(_ZONE_AFTER.pattern, ""), place, options), zones, place, options
     )
+
+
+def _has_ends_for_offsets(sample: list[str]) -> bool:
+    """`10:00-10:15` could be a time and its offset from UTC, but no offset moves with the clock."""
+    spans = {tuple(map(int, span.groups())) for cell in sample if (span := _SPAN.search(cell))}
+    lengths = {
+        (60 * (to_hour - hour) + to_minute - minute) % 1440 for hour, minute, to_hour, to_minute in spans
+    }
+    return len(spans) > 1 and len(lengths) == 1
 
 
 def _respelled(text: str) -> str:

@@ -273,6 +273,8 @@ def test_month_names_in_western_languages(read, names):
         ("13.03.2026 22:0{0}:30 – 22:0{1}:30", "13.03.2026 22:0{0}:30"),
         ("2026-03-13T22:0{0}+01:00/2026-03-13T22:0{1}+01:00", "13.03.2026 21:0{0}"),
         ("3/13/2026 10:0{0} PM to 3/13/2026 10:0{1} PM", "13.03.2026 22:0{0}"),
+        ("13.03.2026 10:0{0}-10:0{1}", "13.03.2026 10:0{0}"),
+        ("13.03.2026 22:0{0}-22:0{1}", "13.03.2026 22:0{0}"),
         ("1{0}.03.2026 - 1{1}.03.2026", "1{0}.03.2026"),
     ],
 )
@@ -298,3 +300,8 @@ def test_dates_without_a_year_are_named_as_such(read, form):
         with pytest.raises(TableError, match="has no year"):
             read("Time,A\n" + rows)
         assert read("Time,A\n" + rows, time_column="none").tags == ["A"]
+
+
+def test_an_offset_is_not_the_end_of_an_interval(read):
+    table = read("time,A\n" + "".join(f"2026-03-13 0{at}:00-05:00,{at}.5\n" for at in range(5)))
+    assert table.times[0] == datetime(2026, 3, 13, 5, tzinfo=UTC).timestamp()
