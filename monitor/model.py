@@ -25,7 +25,7 @@ from monitor.engine.scorer import Scorer, ScorerState
 from monitor.engine.spec import UnitSpec
 from monitor.errors import InputError
 from monitor.preprocess.patterns import chosen
-from monitor.records import Array, SenderNames, Table, tag_key, to_code, to_number
+from monitor.records import Array, SenderNames, Table, as_name, tag_key, to_code, to_number
 from monitor.reports.model_summary import model_headline, model_sheets
 from monitor.reports.page import Page, remarks
 from monitor.soft_sensors import SoftSensor
@@ -80,9 +80,8 @@ class Stream:
 
     def _with_batch(self, values: Mapping[str, Any], batch: Any) -> Mapping[str, Any]:
         assert self._scorer.batches is not None
-        values = (
-            {self._batch_tags[0]: None, **values} if batch is None else {**values, self._batch_tags[0]: batch}
-        )
+        tag = self._batch_tags[0]
+        values = {**values, tag: as_name(values.get(tag) if batch is None else batch)}
         texts = (cell for cell in map(values.get, self._batch_tags) if isinstance(cell, str))
         self._scorer.batches.learn({to_code(text): text for text in texts})
         return values

@@ -1,6 +1,7 @@
 """The plain records that every layer shares."""
 
 import math
+import re
 import zlib
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,8 @@ Indices = NDArray[np.intp]
 MANY_ROWS = 40
 # No grade has a longer name.
 _MAX_NAME = 200
+# A float would round off the last digits, which tell such names apart.
+LONG_NUMBER = re.compile(r"[0-9]{16,}")
 
 
 class Block(NamedTuple):
@@ -226,9 +229,14 @@ def to_code(cell: Any) -> float:
     return _code(cell) if isinstance(cell, str) and len(cell) <= _MAX_NAME else to_number(cell)
 
 
+def as_name(cell: Any) -> Any:
+    """A whole number that is too long for a float, as its text. Any other cell stays as it is."""
+    return str(cell) if isinstance(cell, int | np.integer) and LONG_NUMBER.fullmatch(str(cell)) else cell
+
+
 @lru_cache(maxsize=4096)
 def _code(text: str) -> float:
-    if math.isfinite(number := to_number(text)):
+    if math.isfinite(number := to_number(text)) and not LONG_NUMBER.fullmatch(text.strip()):
         return number
     name = tag_key(text)
     return np.nan if not name or STATUS.fullmatch(name) else float(zlib.crc32(name.encode(errors="replace")))

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from monitor.errors import TableError
-from monitor.records import Array, Table, name_some, to_code
+from monitor.records import LONG_NUMBER, Array, Table, name_some, to_code
 from monitor.tables.content import Content
 from monitor.tables.epochs import DAY
 from monitor.tables.matrix import keep_columns
@@ -66,6 +66,8 @@ def wide_table(content: Content, times: Array | None) -> Table:
             meanings[at] = interpret(column, content.words.get(at), name, as_text=True, chosen=chosen)
         if (texts := meanings[at].texts) is not None:
             texts |= {to_code(code): code for code in codes}
+            if at in content.cells:
+                texts |= _keep_digits(content.cells[at], column)
             sensors[name] = position
             kept.append(position)
         elif text:
@@ -110,6 +112,18 @@ def wide_table(content: Content, times: Array | None) -> Table:
 def _like_exponents(cells: pl.Series) -> list[str]:
     written = cells.cast(pl.String).unique().str.strip_chars()
     return sorted(written.filter(written.str.contains(r"^\d+[eE]\d+$")))
+
+
+def _keep_digits(cells: pl.Series, column: Array) -> dict[float, str]:
+    """The texts of names that would lose digits as numbers, such as 007. Their codes go into `column`."""
+    written = cells.cast(pl.String).str.strip_chars()
+    rows = written.str.contains(f"^(0[0-9]+|{LONG_NUMBER.pattern})$").fill_null(False).to_numpy()
+    rows = rows & np.isfinite(column)
+    names = written.filter(rows)
+    codes = {name: to_code(name) for name in names.unique(maintain_order=True)}
+    if codes:
+        column[rows] = names.replace_strict(codes).to_numpy()
+    return {code: name for name, code in codes.items()}
 
 
 def _refuse_stacked(content: Content, times: Array, texts: list[int]) -> None:

@@ -46,6 +46,23 @@ def test_train_names_the_unusual_batches_and_score_gives_verdicts(tmp_path):
     assert "no tag batch" in pcamon("score", model, today, status=2).stderr
 
 
+@pytest.mark.parametrize("names", [["007", "008"], ["2026010412000000001", "2026010412000000002"]])
+def test_names_that_look_like_numbers_keep_every_digit(tmp_path, names):
+    trained().save(tmp_path / "model")
+    today = write(tmp_path / "today.csv", stack(TODAY[:2]))
+    today.write_text(today.read_text().replace("B001", names[0]).replace("B002", names[1]))
+    verdicts = pcamon_json("score", tmp_path / "model", today)["batches"]
+    assert [(it["batch"], it["verdict"]) for it in verdicts] == [(name, "good") for name in names]
+
+
+def test_long_whole_numbers_name_batches_in_python():
+    names, stream = [2026010412000000001, 2026010412000000002], trained().stream()
+    sample = {"phase": TODAY[0].phases[0], **dict(zip(TAGS, TODAY[0].values[0], strict=True))}
+    assert [stream.push(sample, batch=name).batch for name in names] == list(map(str, names))
+    frame = pl.DataFrame([sample | {"batch": name} for name in names])
+    assert list(trained().score(frame).batch) == list(map(str, names))
+
+
 def test_batches_that_share_their_times_are_taken_apart(tmp_path):
     trained().save(tmp_path / "model")
     times = np.concatenate([plant.times(len(run.phases)) for run in TODAY])

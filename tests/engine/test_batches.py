@@ -1,5 +1,6 @@
 """A unit of batches, told as shifts."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from monitor.demo.batch_reactor import TAGS
 from monitor.engine.backtest import backtest
+from monitor.engine.ingest.intake import Intake
 from monitor.records import ABSENT, to_code
 from testbed import plant
 from testbed.batch_plant import BatchDriver, biased, rows_of, runs, stalled, timed, trained
@@ -149,6 +151,17 @@ def test_a_batch_that_is_cut_short_is_not_called_good():
     driver = BatchDriver()
     driver.play(SHIFT, np.r_[:40, rows_of(SHIFT, "B003")])
     assert driver.verdicts == [("B001", "incomplete")]
+
+
+def test_a_long_whole_number_on_the_wire_keeps_every_digit():
+    intake, names = (
+        Intake({"u": ["lot", "A"]}, pytest.fail, {"u": ["lot"]}, {"u": "lot"}),
+        [10**18 + 1, 10**18 + 2],
+    )
+    for name in names:
+        intake.add_unnamed(json.dumps({"batch": name, "values": {"A": 1}}).encode())
+    ((_, arrivals),) = intake.take()
+    assert [arrivals.names[code] for code in arrivals.values[:, 0]] == list(map(str, names))
 
 
 def test_a_sender_that_never_names_a_batch_is_told_so():

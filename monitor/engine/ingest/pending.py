@@ -18,7 +18,7 @@ from monitor.engine.ingest.wire import (
     cell_number,
     values_type,
 )
-from monitor.records import ABSENT, Array, Arrivals, SenderNames, to_code
+from monitor.records import ABSENT, Array, Arrivals, SenderNames, as_name, to_code
 
 
 class Pending:
@@ -77,7 +77,7 @@ class Pending:
         return row
 
     def code(self, cell: Any) -> float:
-        code = to_code(cell)
+        code = to_code(cell := as_name(cell))
         if self.batch_column is not None and isinstance(cell, str) and code == code:
             self.texts[code] = cell.strip()
         return code

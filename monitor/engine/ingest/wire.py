@@ -35,7 +35,7 @@ class Message(msgspec.Struct, tag_field="unit", gc=False):
     seq: _Seq = None
     begins: Literal["replay", "run"] | None = None
     values: Any = None
-    batch: _Cell | list[_Cell] | msgspec.UnsetType = msgspec.UNSET
+    batch: _Cell | int | list[_Cell | int] | msgspec.UnsetType = msgspec.UNSET
     tags: Annotated[list[str], msgspec.Meta(max_length=MAX_TAGS)] | None = None
     rows: msgspec.Raw = msgspec.Raw()
 
