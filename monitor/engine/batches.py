@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from monitor.alarms.delay import OVER, UNDER, DelayTimer
 from monitor.alarms.events import BatchOutcome, Statistic, Suspect
 from monitor.batch.detector import OVERRUN, BatchDetector
 from monitor.batch.splitting import advances_of, name_of
@@ -35,8 +36,8 @@ class Progress(msgspec.Struct):
     # Whether any of it went unjudged.
     partly_seen: bool = False
     samples: int = 0
-    # Samples past a limit of length, and that limit in words.
-    late_samples: int = 0
+    # Samples in a row past a limit of length, and that limit in words.
+    late: DelayTimer = msgspec.field(default_factory=DelayTimer)
     overlong: str = ""
     alarmed: bool = False
     suspects: list[Suspect] = []
@@ -58,6 +59,9 @@ class BatchState(msgspec.Struct):
     idle_since: float | None = None
     # Whether the sender goes on between batches, so that its silence is never a wait.
     sends_between: bool = False
+    # The latest phase of the samples of no batch, and whether they have followed the recipe.
+    idle_phase: float | None = None
+    name_lost: bool = False
 
 
 class Piece(NamedTuple):
@@ -77,6 +81,8 @@ class BatchTracker:
         self.state = state
         self._detector, self._trajectory = spec.baseline.detector, spec.baseline.detector.trajectory
         self._period, self._on_delay = spec.baseline.period, spec.rule.on_delay
+        self._phase_tag = spec.baseline.settings.phase
+        self._steps_on = set(pairwise(phase.code for phase in self._trajectory.phases))
         self._no_data_after = spec.no_data_after
         self._columns = [spec.tags.index(tag) for tag in spec.baseline.batch_tags]
 
@@ -99,8 +105,8 @@ class BatchTracker:
 
     def inherit(self, old: BatchState, same_model: bool) -> None:
         """Under another model, a batch keeps its place and starts its averages again."""
-        self.state.latest, self.state.told, self.state.names = old.latest, old.told, old.names
-        self.state.idle_since, self.state.sends_between = old.idle_since, old.sends_between
+        for field in old.__struct_fields__:
+            setattr(self.state, field, getattr(old, field))
         if (latest := old.latest) and not same_model:
             latest.memory = self._detector.start() | self._trajectory.resume(latest.memory)
             latest.peaks = {}
@@ -119,9 +125,9 @@ class BatchTracker:
             rows = slice(start, end)
             if code != code:
                 self.state.told |= bool(mentioned(values[start, self._columns])[0])
-                if times is not None and self.state.told:
-                    self._note_idle(times[rows])
-                yield Piece(rows, self.end(), STOPPED if self.state.told else BAD)
+                self._note_idle(phase, None if times is None else times[rows])
+                waiting = self.state.told and not self.state.name_lost
+                yield Piece(rows, self.end(), STOPPED if waiting else BAD)
             else:
                 yield self._enter(rows, code, phase, values[start], None if times is None else times[rows])
 
@@ -129,12 +135,10 @@ class BatchTracker:
         """Keep what the verdict needs, and tell the process alarm when the batch has become overlong."""
         progress = self.state.latest
         assert progress is not None
-        late = np.flatnonzero(block.ratios[:, OVERRUN] > 1)
-        if 0 <= (owed := self._on_delay - progress.late_samples - 1) < len(late):
-            row = late.item(owed)
+        late = np.where(block.ratios[:, OVERRUN] > 1, OVER, UNDER).tobytes()
+        if not progress.overlong and (row := progress.late.next_change(late, 0, self._on_delay, 1)) >= 0:
             progress.overlong = self._why_overlong(progress, float(advances[row + 1 :].sum()))
             _add_cause(block, row, f"batch {progress.name} is overlong: {progress.overlong}")
-        progress.late_samples += len(late)
         progress.alarmed |= bool(block.alarm.any())
         for change in block.changes:
             named = {suspect.tag for suspect in progress.suspects}
@@ -171,12 +175,17 @@ class BatchTracker:
             progress.suspects,
         )
 
-    def _note_idle(self, times: Array) -> None:
-        """A sample or two with no name only mark the end of a batch."""
+    def _note_idle(self, phase: float, times: Array | None) -> None:
+        """Samples that go from one phase of the recipe to the next are of a batch, though none is named."""
         state = self.state
-        if state.idle_since is None:
-            state.idle_since = times.item(0)
-        state.sends_between |= times.item(-1) - state.idle_since > self._no_data_after
+        if phase == phase:
+            state.name_lost |= (state.idle_phase, phase) in self._steps_on
+            state.idle_phase = phase
+        if times is not None and state.told:
+            if state.idle_since is None:
+                state.idle_since = times.item(0)
+            # A sample or two only mark the end of a batch.
+            state.sends_between |= times.item(-1) - state.idle_since > self._no_data_after
 
     def _enter(self, rows: slice, code: float, phase: float, first: Array, times: Array | None) -> Piece:
         state, ended, count = self.state, None, rows.stop - rows.start
@@ -193,7 +202,7 @@ class BatchTracker:
             if not state.told and self._trajectory.is_under_way(first[: len(self._detector.means)], phase):
                 progress.joined_in, progress.partly_seen = phase, True
         state.told = progress.running = True
-        state.idle_since = None
+        state.idle_since, state.idle_phase, state.name_lost = None, None, False
         advances = np.ones(count)
         if times is not None:
             advances, progress.last_time = (
@@ -212,6 +221,8 @@ class BatchTracker:
         if at == UNKNOWN:
             return f"it is in phase {name_of(code, self.state.names)}, which no good batch had"
         phase = self._trajectory.phases[int(at)]
+        if phase.name and code != code:
+            return f"{self._phase_tag} has had no value, so it is still taken to be in phase {phase.name}"
         if phase.name and phase_age - since > phase.length.limit:
             return f"phase {phase.name} {_too_long(phase.length)}"
         return f"it {_too_long(self._trajectory.length)}"

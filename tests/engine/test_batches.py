@@ -73,6 +73,34 @@ def test_a_late_phase_is_named_and_no_tag_is_blamed():
     assert set(trained().score(timed([late])).suspect) == {None}
 
 
+def test_a_batch_is_called_overlong_only_with_an_alarm_that_says_so():
+    run, phases = GOOD[0], trained().baseline.detector.trajectory.phases
+    rows = []
+    for phase in phases:
+        own = np.flatnonzero(np.array(run.phases) == phase.name)
+        # Two phases end two samples late, which is short of the on-delay.
+        late = int(phase.length.limit) + 2 - len(own) if phase in phases[:2] else 0
+        rows += [*own, *[own[-1]] * late] if phase is not phases[-1] else own[:1].tolist()
+    table = timed([run._replace(phases=[run.phases[row] for row in rows], values=run.values[rows])])
+    assert np.count_nonzero(trained().score(table).statistics["overrun"] > 1) == 4
+    events = backtest(trained().baseline, trained().id, table).events
+    assert events[-1].outcome.verdict != "overlong"
+
+
+def test_a_batch_that_runs_with_no_name_is_not_taken_for_a_wait():
+    driver, nameless = BatchDriver(), edited(SHIFT, slice(None), 0, np.nan)
+    driver.play(SHIFT, rows_of(SHIFT, "B001"))
+    assert driver.play(nameless, rows_of(SHIFT, "B002")) == [("batch", "ended"), ("bad_data", "raised")]
+    assert driver.events[-1].message.endswith(": batch")
+    assert driver.play(SHIFT, rows_of(SHIFT, "B003")) == [("bad_data", "cleared")]
+
+
+def test_a_phase_tag_that_is_dead_is_named():
+    driver = BatchDriver()
+    driver.play(edited(timed(GOOD[:1]), slice(None), 1, np.nan))
+    assert any("phase has had no value" in it.message for it in driver.events)
+
+
 def test_a_phase_that_no_good_batch_had_raises_the_alarm():
     table = edited(timed(GOOD[:1]), slice(40, 50), 1, to_code("hold"))
     table.texts["phase"][to_code("hold")] = "hold"
