@@ -18,6 +18,8 @@ _FREEDOM = 30
 _MEAN_WEIGHT = 0.25
 # Noise seldom has more energy in a window. That of many sound tags must not drown a few faulty ones.
 _NOISE = 2.0
+# A window with more than this times the variance of its quieter half holds a step, which is no swing.
+_UNEVEN = 4.0
 # In standard deviations. Beyond this, a variance about the mean would be rounding error.
 _FARTHEST = 1e6
 
@@ -35,11 +37,12 @@ class Windows(NamedTuple):
         """Rows are standardised. Each tag has some values, and a gap is bridged by a straight line."""
         channels, features = normal.measure(_bridged(rows.clip(-_FARTHEST, _FARTHEST)))
         means, energies = _window_means(channels), _window_means(channels**2)
+        variances = np.minimum(energies - means**2, _UNEVEN * _quieter_variances(channels))
         signatures = np.hstack(
             (
                 _MEAN_WEIGHT * np.sign(means) * np.log1p(means**2 / 2),
                 np.log(np.maximum(energies / _NOISE, 1)),
-                np.log(np.maximum(_lasting_variances(channels) / _NOISE, 1)),
+                np.log(np.maximum(variances / _NOISE, 1)),
             )
         )
         lengths = np.linalg.norm(signatures, axis=1, keepdims=True)
@@ -100,8 +103,8 @@ class Pattern(NamedTuple):
         )
 
 
-def _lasting_variances(channels: Array) -> Array:
-    """That of each window's quieter half, since a step within the window is no swing."""
+def _quieter_variances(channels: Array) -> Array:
+    """That of each window's quieter half."""
     # A step shows in the innovations for `LAGS` more rows, so that many lie between the halves.
     half = (WINDOW - 2 * LAGS) // 2
     variances = _window_means(channels**2, half) - _window_means(channels, half) ** 2

@@ -64,6 +64,13 @@ def test_a_step_within_a_window_is_not_taken_for_a_swing(before):
     assert known.judge((window - detector.means) / detector.stds).fault == UNKNOWN
 
 
+def test_a_steady_offset_is_not_taken_for_a_quiet_moment_of_noise():
+    noisy, library = plant.shift((1000, {}), seed=10), Library()
+    noisy[:, TAGS.index("TI104")] += np.random.default_rng(0).normal(0, 2, 1000)
+    library.add("noisy", episode(noisy))
+    assert said(Recogniser.of(library, plant.trained().baseline), fresh(HIGH)) == UNKNOWN
+
+
 def test_two_names_for_what_looks_the_same_leave_doubt():
     library = fill(Library(), HIGH)
     library.add("its twin", episode(rows(HIGH, 120, seed=10) + 1e-6))
