@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench pictures
 
 demo: .venv/with-all
 	$(BIN)/pcamon demo
@@ -17,6 +17,9 @@ lint: .venv/with-dev
 
 bench: .venv/with-bench
 	$(BIN)/python -m benchmarks.speed
+
+pictures: .venv/with-dev
+	$(BIN)/python -m testbed.pictures
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -19,12 +19,17 @@ from testbed.support import PCAMON, ROOT, pcamon
 PICTURES = ROOT / "docs" / "pictures"
 TUTORIAL = (ROOT / "docs" / "getting-started.md").read_text(encoding="utf-8")
 WIDTH, MARGIN = 1100, 2
+# From the top of the page, since opening a trend scrolls the window.
+BOX = """(part) => {
+    const { x, y, width, height } = part.getBoundingClientRect();
+    return { x, y: y + scrollY, width, height };
+}"""
 
 
 def save(name, page, *parts):
     """The least rectangle of the page that holds these parts."""
     page.evaluate("scrollTo(0, 0)")
-    boxes = [part.bounding_box() for part in parts]
+    boxes = [part.evaluate(BOX) for part in parts]
     left, top = (min(box[at] for box in boxes) - MARGIN for at in "xy")
     right = max(box["x"] + box["width"] for box in boxes) + MARGIN
     bottom = max(box["y"] + box["height"] for box in boxes) + MARGIN
