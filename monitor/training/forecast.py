@@ -13,6 +13,7 @@ from monitor.records import Array, Indices, Mask, name_some
 from monitor.stats.series import runs
 from monitor.times import format_duration
 from monitor.training.calibration import HeldOut
+from monitor.training.upsets import slow_columns
 
 _DAY = 86400.0
 # The on-delay aims at one false alarm in this long or, without a clock, in this many samples.
@@ -24,9 +25,8 @@ _OFF_DELAY = 10
 _HIGH_SHARE, _MIN_HIGH = 0.05, 20
 # A rate is confirmed where the data should hold this many separate exceedances.
 _ENOUGH_EPISODES = 5
-# A tag is slow if most of its variance lies between the means of this many blocks, as it does where
-# the data spans fewer than about six of its time constants. This share of slow tags voids the rate.
-_SWING_BLOCKS, _MAX_SLOW = 5, 0.25
+# This share of slow tags voids the rate.
+_MAX_SLOW = 0.25
 
 
 class Forecast(NamedTuple):
@@ -39,10 +39,7 @@ class Forecast(NamedTuple):
 
 def slow_tags(rows: Rows, tags: list[str]) -> list[str]:
     """Those that have not shown their range, the slowest first; none where they are few."""
-    blocks = rows.blocks(_SWING_BLOCKS)
-    offsets = np.array([block.moments.mean - rows.moments.mean for block in blocks]) / rows.scale
-    between = np.average(offsets**2, axis=0, weights=[len(block) for block in blocks])
-    slow = np.argsort(-between)[: np.count_nonzero(between > 0.5)]
+    slow = slow_columns(rows)
     return [tags[at] for at in slow] if len(slow) >= _MAX_SLOW * len(tags) else []
 
 

@@ -22,6 +22,9 @@ _BLOCKS = 10
 # plain where they are usually this many times as far as the farthest of those.
 _MOSTLY, _USUAL, _PLAIN = 0.7, 0.99, 1.25
 _MAX_SEARCHED = 20_000
+# A tag is slow if most of its variance lies between the means of this many blocks, as it does where
+# the data spans fewer than about six of its time constants.
+_SWING_BLOCKS = 5
 
 
 def find_upsets(rows: Rows, outliers: Indices, routine_rows: Indices) -> Mask:
@@ -83,7 +86,21 @@ def final_change(rows: Rows, upset: Mask, routine_rows: Indices) -> FinalChange 
     if not (upset[start] or plain[start]):
         # The means are slow to show a slight change.
         start -= _LASTING
-    return FinalChange(len(rows) - (start - 1) * stride - 1, bool(plain[start:].mean() > 0.5))
+    # A slow tag has not shown its range, and goes beyond it with no fault.
+    first_half = some.where(~upset & (np.arange(count) < half))
+    changed, precision = some.source.take(some.numbers[start:]), _precision(first_half, first_half)
+    wandered = _farthest_column(changed, first_half, precision) in slow_columns(first_half)
+    return FinalChange(
+        len(rows) - (start - 1) * stride - 1, bool(plain[start:].mean() > 0.5) and not wandered
+    )
+
+
+def slow_columns(rows: Rows) -> Indices:
+    """The tags that have not shown their range, the slowest first."""
+    blocks = rows.blocks(_SWING_BLOCKS)
+    offsets = np.array([block.moments.mean - rows.moments.mean for block in blocks]) / rows.scale
+    between = np.average(offsets**2, axis=0, weights=[len(block) for block in blocks])
+    return np.argsort(-between)[: np.count_nonzero(between > 0.5)]
 
 
 def describe_upsets(
@@ -93,15 +110,20 @@ def describe_upsets(
     numbers = rows.numbers[upset]
     if not len(numbers):
         return []
-    mean, precision = normal.moments.mean, _precision(normal, normal)
+    precision = _precision(normal, normal)
     periods = []
     for period in _clusters(numbers):
         values = rows.source.take(period[:: -(-len(period) // 1000)])
-        blame = (((values - mean) / normal.scale @ precision) ** 2).sum(axis=0) / precision.diagonal()
+        tag = tags[_farthest_column(values, normal, precision)]
         first, last = int(period[0]), int(period[-1])
         start, end = (None, None) if times is None else (float(times[first]), float(times[last]))
-        periods.append(Upset(first + 1, last + 1, start, end, tags[blame.argmax()]))
+        periods.append(Upset(first + 1, last + 1, start, end, tag))
     return periods
+
+
+def _farthest_column(values: Array, normal: Rows, precision: Array) -> int:
+    errors = (values - normal.moments.mean) / normal.scale @ precision
+    return int(((errors**2).sum(axis=0) / precision.diagonal()).argmax())
 
 
 def _distances(rows: Rows, normal: Rows) -> Array:

@@ -38,7 +38,8 @@ def test_the_command_agrees_with_scikit_learn(wine, tmp_path):
     assert found["f"] == pytest.approx(f_classif(x, y)[0])
     assert pd.read_csv(tmp_path / "out/separation.csv")["tag"][0] == "alcohol"
     assert pd.read_csv(tmp_path / "out/scores.csv")["predicted"].tolist() == found["predicted"]
-    assert (tmp_path / "r.html").read_text().count("<svg") == 2
+    # A wide chart is drawn a second time, for phones.
+    assert (tmp_path / "r.html").read_text().count("<svg") == 3
     assert f"puts {found['accuracy']:.1%} in their own group" in pcamon("analyze", *options).stdout
 
 

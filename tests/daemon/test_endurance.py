@@ -14,5 +14,10 @@ def test_reloads_under_load_lose_no_sample(daemon):
 
 
 def test_memory_does_not_grow_with_the_samples(daemon):
-    warm, end = trials.memory_growth(daemon(), 3_000_000)
+    warm, end = trials.memory_growth(daemon(history={"enabled": False}), 3_000_000)
     assert end < 1.05 * warm
+
+
+def test_the_history_takes_no_more_memory_than_its_buffer(daemon):
+    warm, end = trials.memory_growth(daemon(), 3_000_000)
+    assert end - warm < 128e6

@@ -83,3 +83,11 @@ def test_a_mode_that_comes_only_at_the_end_is_told():
 def test_normal_data_has_no_final_change(seed):
     notes = monitor.train(Reactor(seed).run(1500), TAGS, method="classic").baseline.summary.notes
     assert not any("to its end" in note for note in notes)
+
+
+def test_a_tag_that_had_not_shown_its_range_keeps_its_last_rows_and_is_told():
+    rows = np.random.default_rng(0).standard_normal((600, 6))
+    rows[:, 0] += np.interp(np.arange(600), [0, 300, 360, 600], [0, 6, 15, 15])
+    summary = monitor.train(rows, TAGS[:6], method="classic", modes=1).baseline.summary
+    assert summary.rows_used == 600
+    assert any("cannot tell whether that is a fault" in note for note in summary.notes)
