@@ -52,6 +52,11 @@ def _show(event: Event, as_json: bool) -> None:
 
 
 command = click.Group()
+with_verdict = click.option(
+    "--verdict",
+    type=click.Choice(["false", "real"]),
+    help="What the alarm turned out to be. Training again on the history learns a false one as normal.",
+)
 
 
 @command.command("list")
@@ -134,11 +139,7 @@ def watch(
 @command.command()
 @click.argument("unit", required=False)
 @click.argument("alarm", required=False)
-@click.option(
-    "--verdict",
-    type=click.Choice(["false", "real"]),
-    help="What the alarm turned out to be. Training again on the history learns a false one as normal.",
-)
+@with_verdict
 @click.option(
     "--fault", metavar="NAME", help="Which fault it was. The unit's library keeps it as an episode."
 )

@@ -4,7 +4,8 @@ import getpass
 
 import click
 
-from monitor.cli.alarms import with_api
+from monitor.alarms.events import Verdict
+from monitor.cli.alarms import with_api, with_verdict
 from monitor.cli.printing import print_json, print_table, printable
 from monitor.client import Api
 from monitor.errors import InputError
@@ -31,14 +32,15 @@ def list_incidents(api: Api, everything: bool, as_json: bool) -> None:
 @click.argument("incident")
 @click.option("--by", default=getpass.getuser, show_default="your login", help="Who acts.")
 @click.option("--reason", help="Why.")
+@with_verdict
 @with_api
-def ack(api: Api, incident: str, by: str, reason: str | None, as_json: bool) -> None:
+def ack(api: Api, incident: str, by: str, reason: str | None, verdict: Verdict | None, as_json: bool) -> None:
     """Acknowledge every alarm of an incident. In place of its id, give its area for all of that area's."""
     of_area = [it for it in api.incidents() if it.area == incident]
     waiting = [it.id for it in of_area if it.state.endswith("unacknowledged")]
     if of_area and not waiting:
         raise InputError(f"area {incident} has nothing left to acknowledge")
-    events = [api.acknowledge_incident(each, by, reason) for each in waiting or [incident]]
+    events = [api.acknowledge_incident(each, by, reason, verdict=verdict) for each in waiting or [incident]]
     if as_json:
         print_json(events)
     else:

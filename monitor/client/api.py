@@ -80,9 +80,12 @@ class Api:
         """The latest of each area, oldest first."""
         return self._ask("GET", "incidents", list[Incident])
 
-    def acknowledge_incident(self, incident: str, by: str, reason: str | None = None) -> Event:
+    def acknowledge_incident(
+        self, incident: str, by: str, reason: str | None = None, *, verdict: Verdict | None = None
+    ) -> Event:
         """Acknowledge all its alarms. Gives the event of the last."""
-        return self._ask("POST", "incidents/ack", Event, json={"id": incident, "by": by, "reason": reason})
+        body = {"id": incident, "by": by, "reason": reason, "verdict": verdict}
+        return self._ask("POST", "incidents/ack", Event, json=body)
 
     def last_id(self) -> int:
         return next((event.id for event in self.events(limit=1, newest=True)), 0)

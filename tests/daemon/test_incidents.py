@@ -44,6 +44,7 @@ def test_an_incident_grows_across_a_crash_and_one_action_acknowledges_it(daemon)
         "utilities": "unacknowledged",
     }
     assert {it.unit for it in live.api.alarms() if it.by == "ann"} == {"feed", "reactor"}
-    pcamon("incidents", "ack", "utilities", "--url", live.url)
+    pcamon("incidents", "ack", "utilities", "--verdict", "false", "--url", live.url)
+    assert {it.verdict for it in live.api.alarms() if it.alarm == "process" and it.by != "ann"} == {"false"}
     assert {it.state for it in live.api.incidents()} == {"acknowledged"}
     assert "nothing left" in pcamon("incidents", "ack", "utilities", "--url", live.url, status=2).stderr
