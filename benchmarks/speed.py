@@ -118,7 +118,7 @@ def latency(scratch):
     for kind, method in ((load.daemon, "dynamic"), (load.plain_loop, "classic")):
         with kind(scratch / method, synthetic.model(WIDTH, method), scores=True) as live:
             found.append(np.quantile(load.latencies(live, messages), 0.99))
-    report("Sample to score at 1,000 a second, 99th percentile", "plain loop", *found, 0.5)
+    report("Sample to score at 1,000 a second, 99th percentile", "plain loop", *found)
 
 
 def python(_):
