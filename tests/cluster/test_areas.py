@@ -1,6 +1,7 @@
 import signal
 
 from monitor.cluster.shard import Shard
+from monitor.demo.reactor import TAGS
 from testbed import plant
 from testbed.support import eventually, pcamon
 
@@ -11,7 +12,7 @@ OWNER = Shard(0, 2).owner_of("north").number
 
 def test_one_worker_has_a_whole_area_and_any_acknowledges_its_incident(make_fleet, tmp_path):
     fleet = make_fleet(PAIR)
-    units = {name: {"area": "north"} for name in PAIR}
+    units = {name: {"area": "north", "tags": list(TAGS)} for name in PAIR}
     owner = fleet.start(f"{OWNER}/2", units=units)
     file = plant.write(tmp_path / "upset.csv", plant.shift((20, {}), (10, plant.FAULT)))
     pcamon("replay", file, "--config", owner.path)
